@@ -1,0 +1,108 @@
+"""What all our models share: camelCase on the wire, no unknown fields, and room for CEL rules."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Annotated, Any, ClassVar
+
+import durationpy
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+Manifest = dict[str, Any]
+"""A Kubernetes object, or a part of one, as plain JSON."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A CEL rule for the API server. A validator beside it says the same to those who work offline."""
+
+    rule: str
+    message: str
+    field: str | None = None
+
+    def schema(self) -> Manifest:
+        path = {"fieldPath": f".{self.field}"} if self.field else {}
+        return {"rule": self.rule, "message": self.message, **path}
+
+
+def cel(*rules: Rule) -> Any:
+    """Attach rules to a single value: `Annotated[str, cel(...)]`."""
+    return Field(json_schema_extra={"x-kubernetes-validations": [rule.schema() for rule in rules]})
+
+
+def keyed_by(key: str) -> Any:
+    """Make a list a map for server-side apply, which also makes the API server refuse a repeated key."""
+    return Field(json_schema_extra={"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": [key]})
+
+
+def _add_rules(schema: Manifest, model: type[Any]) -> None:
+    if model.rules:
+        schema["x-kubernetes-validations"] = [rule.schema() for rule in model.rules]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        allow_inf_nan=False,
+        extra="forbid",
+        frozen=True,
+        json_schema_extra=_add_rules,
+        serialize_by_alias=True,
+        use_attribute_docstrings=True,
+        validate_by_name=True,
+    )
+    rules: ClassVar[tuple[Rule, ...]] = ()
+
+    def dump(self) -> Manifest:
+        """As Kubernetes wants it: what is unset is left out."""
+        return self.model_dump(mode="json", exclude_none=True)
+
+
+class Stored(Model):
+    """A value that we write and read back, perhaps in another release: unknown fields are ignored."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
+def digest(value: object, length: int = 10) -> str:
+    """A short name for a JSON value. It names Jobs and marks verdicts, so it must never change."""
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()[:length]
+
+
+def seconds(duration: str) -> float:
+    parsed: timedelta = durationpy.from_str(duration)
+    return parsed.total_seconds()
+
+
+_DURATION_RANGE = "must be a duration from 1s to 168h, such as 90s, 20m or 1h30m"
+
+
+def _check_duration(duration: str) -> str:
+    if not 1 <= seconds(duration) <= 168 * 3600:
+        raise ValueError(_DURATION_RANGE)
+    return duration
+
+
+Duration = Annotated[
+    str,
+    Field(pattern=r"^([0-9]{1,6}(\.[0-9]{1,3})?(h|m|s))+$", max_length=32),
+    AfterValidator(_check_duration),
+    cel(Rule("duration(self) >= duration('1s') && duration(self) <= duration('168h')", _DURATION_RANGE)),
+]
+
+DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+DNS_SUBDOMAIN = rf"{DNS_LABEL}(\.{DNS_LABEL})*"
+ObjectName = Annotated[str, Field(pattern=f"^{DNS_SUBDOMAIN}$", max_length=253)]
+
+
+class NameRef(Model):
+    name: ObjectName
+    """The name of an object in the same namespace."""
+
+
+class KeyRef(NameRef):
+    key: str = Field(pattern=r"^[-._a-zA-Z0-9]+$", max_length=253)
+    """The key that holds the value."""

@@ -1,0 +1,20 @@
+"""The errors that people read. Their text names the cause and the remedy, and never holds a secret."""
+
+
+class InputError(Exception):
+    """Something that the user gave us cannot be used. A command prints it and exits with 2."""
+
+    def __init__(self, message: str, *, reason: str = "InvalidInput", curable: bool = False) -> None:
+        super().__init__(message)
+        self.reason = reason
+        """Becomes the reason of a condition when a Job ends with this error."""
+        self.curable = curable
+        """Whether the same attempt may succeed later: a network that is down, a token that is missing."""
+
+
+class FieldError(ValueError):
+    """Raised by a validator that compares several fields, to blame the one that should change."""
+
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(message)
+        self.path = tuple(int(part) if part.isdigit() else part for part in field.split("."))

@@ -1,0 +1,74 @@
+"""The status of a SpeculativeInference."""
+
+from enum import StrEnum
+
+from pydantic import Field
+
+from specinference.api.base import Stored
+from specinference.api.profiles import Variant
+from specinference.api.results import Ratio
+from specinference.api.status import Status, Timestamp
+from specinference.api.workloads import Verdict
+
+PREFLIGHT_PASSED = "PreflightPassed"
+COMPARABLE = "Comparable"
+SERVING = "Serving"
+
+
+class Phase(StrEnum):
+    PENDING = "Pending"
+    DOWNLOADING = "Downloading"
+    COMPILING = "Compiling"
+    LOADING = "Loading"
+    READY = "Ready"
+    FAILED = "Failed"
+    SCALED_TO_ZERO = "ScaledToZero"
+
+
+class VariantStatus(Stored):
+    phase: Phase
+    """What its pods are doing; of several, the one that is furthest behind."""
+    since: Timestamp
+    """When the phase began."""
+    reason: str | None = None
+    """Why a pod has failed or cannot be placed, in one word."""
+    message: str | None = None
+    """The same with its cause and remedy."""
+    replicas: int
+    """The pods that it should have."""
+    ready_replicas: int
+    """The pods that take requests."""
+    up_to_date: bool
+    """False while it runs an earlier spec."""
+    endpoint: str
+    """Its own Service, inside the cluster."""
+
+
+class InferenceStatus(Status):
+    shared_hash: str | None = None
+    """A digest of what shapes the speed of both variants. A verdict holds while both hashes do."""
+    speculation_hash: str | None = None
+    """A digest of what shapes the speculative variant alone."""
+    serving: Variant | None = None
+    """The variant behind the front Service."""
+    endpoint: str | None = None
+    """The front Service, inside the cluster."""
+    baseline: VariantStatus | None = None
+    """The variant without speculation."""
+    speculative: VariantStatus | None = None
+    """The variant with speculation."""
+    models: dict[str, str] = Field(default_factory=dict)
+    """The commit that each hub reference was resolved to."""
+    verdict: Verdict | None = None
+    """Of the benchmark that traffic names, else of the newest, while it is current."""
+    speedup: Ratio | None = None
+    """That benchmark's overall speed-up."""
+    paused: bool | None = None
+    """True while the annotation specinference.io/paused holds the operator back."""
+    traffic_override: Variant | None = None
+    """The value of the annotation specinference.io/traffic-override."""
+    borrowed_by: str | None = None
+    """The SpeculativeTuning that has the speculative variant's devices."""
+
+    def of(self, variant: Variant) -> VariantStatus | None:
+        return self.baseline if variant is Variant.BASELINE else self.speculative

@@ -1,0 +1,137 @@
+"""What the operator tells the containers that it starts, and what they answer.
+
+A container gets its plan as one JSON argument: `specinference job NAME PLAN`. It needs no API rights. It
+prints one `JobLine` to a line, and the operator reads those from its log.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, ValidationError
+
+from specinference.api.base import Model, Stored
+from specinference.api.inference import Hardware, InferenceSpec
+from specinference.api.metrics import CloudWatch
+from specinference.api.profiles import Method, Profile
+from specinference.api.workloads import PromptSubset, Workload
+
+MAX_RESULT_BYTES = 512 * 1024
+"""Half of what a ConfigMap holds."""
+
+
+def as_sentence(message: str) -> str:
+    """Errors are written to follow `error: `, and a status strings several together."""
+    if message.partition(" ")[0].isalpha():  # not the name of a model or a file
+        message = message[0].upper() + message[1:]
+    return message if message.endswith((".", "?")) else f"{message}."
+
+
+class JobError(Stored):
+    reason: str
+    message: Annotated[str, AfterValidator(as_sentence)]
+    curable: bool = False
+
+
+class JobLine(Stored):
+    """A line has one of these. The last line has `result` or `error`."""
+
+    progress: str | None = None
+    result: dict[str, Any] | None = None
+    error: JobError | None = None
+
+    @classmethod
+    def all_in(cls, text: str) -> list[Self]:
+        """The lines of ours in a log. A library may have printed others between them."""
+        lines = []
+        for line in text.split("\n"):
+            if line.startswith("{"):
+                with suppress(ValidationError):
+                    lines.append(cls.model_validate_json(line))
+        return lines
+
+
+class PreflightPlan(Model):
+    """All that preflight looks at. The window is not here, so that a change of it needs no new check."""
+
+    model: str
+    draft_model: str | None = None
+    method: Method
+    profile: Profile
+    tensor_parallel_size: int
+    max_model_len: int
+    max_num_seqs: int
+    dtype: str | None = None
+    hardware: Hardware | None = None
+
+    @classmethod
+    def of(cls, spec: InferenceSpec) -> Self:
+        return cls(
+            model=spec.model,
+            draft_model=spec.speculation.draft_model,
+            method=spec.speculation.method,
+            profile=spec.profile,
+            tensor_parallel_size=spec.engine.tensor_parallel_size,
+            max_model_len=spec.engine.max_model_len,
+            max_num_seqs=spec.engine.max_num_seqs,
+            dtype=spec.engine.dtype,
+            hardware=spec.hardware,
+        )
+
+
+class Finding(Stored):
+    severity: Literal["Error", "Warning"]
+    reason: str
+    message: str
+
+
+class PreflightResult(Stored):
+    passed: bool
+    findings: list[Finding] = Field(default_factory=list)
+    curable: bool = False
+    """The check failed, but may pass later with the same spec: the network, a token, a missing upload."""
+    commits: dict[str, str] = Field(default_factory=dict)
+    """The commit of each hub reference in the plan, under the reference as the plan spells it."""
+
+
+class CompiledModel(Model):
+    folder: Path
+    """Where the engine looks for a compiled model, and writes one if it finds none."""
+    shape: dict[str, str]
+    """All that shapes the compile but the models' own contents, which only the pod can know."""
+
+
+class FetchPlan(Model):
+    """For the init container. The sidecar gets the same plan, to store what the engine then compiles."""
+
+    models: dict[Path, str]
+    """The reference to bring into each local folder."""
+    cache: Path | None = None
+    compiled: CompiledModel | None = None
+
+
+class FetchResult(Stored):
+    will_compile: bool = False
+
+
+class BenchmarkPlan(Model):
+    run: str
+    """Names this run: the folder for its raw records under `artifacts`."""
+    namespace: str
+    inference: str
+    baseline_url: str
+    speculative_url: str
+    model: str
+    profile: Profile
+    method: Method
+    num_speculative_tokens: int
+    max_model_len: int
+    workloads: list[Workload]
+    prompt_subset: PromptSubset | None = None
+    concurrency: list[int]
+    max_seconds: float
+    margin_percent: float
+    hourly_price: float | None = None
+    """Of one pod: both arms hold the same devices."""
+    artifacts: str | None = None
+    cloud_watch: CloudWatch | None = None

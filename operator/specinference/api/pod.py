@@ -1,0 +1,132 @@
+"""The parts of a pod that a user may set. None of them grants a privilege or reaches the host."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from specinference.api.base import KeyRef, Model, NameRef, ObjectName, Rule, cel, keyed_by
+from specinference.api.names import GROUP, MANAGED_BY_LABEL
+
+_ONE_SOURCE = "needs exactly one of secretKeyRef, configMapKeyRef and fieldRef"
+_VALUE_OR_SOURCE = "may have value or valueFrom, not both"
+_OUR_KEYS = f"keys under {GROUP}/, and {MANAGED_BY_LABEL}, belong to the operator: choose another"
+_QUANTITY = r"^[0-9]+(\.[0-9]+)?([KMGTPE]i|[mkMGTPE]|[eE][0-9]+)?$"
+
+
+class OptionalKeyRef(KeyRef):
+    optional: bool | None = None
+    """Start the container even when the object or the key is missing."""
+
+
+class FieldRef(Model):
+    field_path: str = Field(max_length=253)
+    """A field of the pod, such as status.podIP."""
+
+
+class EnvSource(Model):
+    secret_key_ref: OptionalKeyRef | None = None
+    """A key of a Secret."""
+    config_map_key_ref: OptionalKeyRef | None = None
+    """A key of a ConfigMap."""
+    field_ref: FieldRef | None = None
+    """A field of the pod."""
+
+    rules = (
+        Rule(
+            "[has(self.secretKeyRef), has(self.configMapKeyRef), has(self.fieldRef)].exists_one(x, x)",
+            _ONE_SOURCE,
+        ),
+    )
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if len(self.dump()) != 1:
+            raise ValueError(_ONE_SOURCE)
+        return self
+
+
+class EnvVar(Model):
+    name: str = Field(pattern=r"^[-._a-zA-Z][-._a-zA-Z0-9]*$", max_length=253)
+    """The variable's name."""
+    value: str | None = Field(default=None, max_length=8192)
+    """Its value, taken literally: $(NAME) is not expanded."""
+    value_from: EnvSource | None = None
+    """Where the value comes from instead."""
+
+    rules = (Rule("!has(self.value) || !has(self.valueFrom)", _VALUE_OR_SOURCE),)
+
+    @model_validator(mode="after")
+    def _has_one_value(self) -> Self:
+        if self.value is not None and self.value_from is not None:
+            raise ValueError(_VALUE_OR_SOURCE)
+        return self
+
+
+def unique_names(items: list[Any]) -> list[Any]:
+    names = [item.name for item in items]
+    if repeated := next((name for name in names if names.count(name) > 1), None):
+        raise ValueError(f"names {repeated} twice: keep one")
+    return items
+
+
+Env = Annotated[list[EnvVar], Field(max_length=64), keyed_by("name"), AfterValidator(unique_names)]
+Quantity = Annotated[int, Field(ge=0)] | Annotated[str, Field(pattern=_QUANTITY)]
+
+
+class Resources(Model):
+    requests: dict[str, Quantity] = Field(default_factory=dict)
+    """What the scheduler reserves. Quote a fraction: "0.5"."""
+    limits: dict[str, Quantity] = Field(default_factory=dict)
+    """What the container may use at most."""
+
+
+class Toleration(Model):
+    key: str | None = None
+    """The taint's key. Empty, with the operator Exists, matches every taint."""
+    operator: Literal["Exists", "Equal"] | None = None
+    """How the value is compared."""
+    value: str | None = None
+    """The taint's value."""
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] | None = None
+    """The taint's effect. Empty matches every effect."""
+    toleration_seconds: int | None = None
+    """How long the pod may stay after a NoExecute taint appears."""
+
+
+_UserMetadata = Annotated[
+    dict[str, str],
+    Field(max_length=64),
+    cel(Rule(f"self.all(key, !key.startsWith('{GROUP}/') && key != '{MANAGED_BY_LABEL}')", _OUR_KEYS)),
+]
+
+
+class PodSettings(Model):
+    service_account_name: ObjectName | None = None
+    """The ServiceAccount of the model pods and of our Jobs: their identity towards S3 and CloudWatch."""
+    image_pull_secrets: list[NameRef] = Field(default_factory=list, max_length=16)
+    """Credentials for the engine's image and for ours."""
+    image_pull_policy: Literal["Always", "IfNotPresent", "Never"] | None = None
+    """For every container, in Jobs too."""
+    env: Env = Field(default_factory=list)
+    """Variables for our own containers and Jobs, such as HF_ENDPOINT, HTTPS_PROXY or AWS_ENDPOINT_URL."""
+    scheduler_name: ObjectName | None = None
+    """Overrides the scheduler that follows from hardware."""
+    node_selector: dict[str, str] = Field(default_factory=dict)
+    """Added to the selector that follows from hardware."""
+    tolerations: list[Toleration] = Field(default_factory=list, max_length=64)
+    """Added to the toleration of the Neuron taint."""
+    affinity: dict[str, Any] | None = None
+    """As in a pod."""
+    priority_class_name: ObjectName | None = None
+    """As in a pod."""
+    labels: _UserMetadata = Field(default_factory=dict)
+    """Labels for the model pods. The resource's own labels are never copied."""
+    annotations: _UserMetadata = Field(default_factory=dict)
+    """Annotations for the model pods. The resource's own annotations are never copied."""
+
+    @field_validator("labels", "annotations")
+    @classmethod
+    def _keys_are_not_ours(cls, metadata: dict[str, str]) -> dict[str, str]:
+        if any(key.startswith(f"{GROUP}/") or key == MANAGED_BY_LABEL for key in metadata):
+            raise ValueError(_OUR_KEYS)
+        return metadata

@@ -1,0 +1,97 @@
+"""The kinds of vLLM image that we can drive, and what each of them can do."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+NEURON_REPOSITORY = "public.ecr.aws/neuron/pytorch-inference-vllm-neuronx"
+
+
+class Profile(StrEnum):
+    NEURON_FORK = "NeuronFork"
+    NEURON_PLUGIN = "NeuronPlugin"
+    NEURON_NATIVE = "NeuronNative"
+    UPSTREAM = "Upstream"
+
+    @property
+    def traits(self) -> "Traits":
+        return TRAITS[self]
+
+    @property
+    def is_neuron(self) -> bool:
+        return self is not Profile.UPSTREAM
+
+    def guesses(self, window: int) -> int:
+        """How many draft tokens one step checks. It emits one more than it accepts."""
+        return window - 1 if self.traits.uses_nxd else window
+
+
+class Method(StrEnum):
+    DRAFT_MODEL = "DraftModel"
+    EAGLE = "Eagle"
+    EAGLE3 = "Eagle3"
+    NGRAM = "Ngram"
+
+
+class Variant(StrEnum):
+    BASELINE = "baseline"
+    SPECULATIVE = "speculative"
+
+    @property
+    def twin(self) -> "Variant":
+        return Variant.SPECULATIVE if self is Variant.BASELINE else Variant.BASELINE
+
+
+@dataclass(frozen=True)
+class Traits:
+    methods: tuple[Method, ...]
+    example_image: str
+    tag_pattern: str | None = None
+    """Finds the profile in the tag of AWS's image. The vLLM version tells; the SDK version does not."""
+    uses_nxd: bool = False
+    """NxD Inference fuses draft and target: it checks K-1 guesses, and builds both from one model class."""
+    greedy_only: bool = False
+    """Speculation is compiled for temperature 0, and ignores any other without an error."""
+
+
+def _tag(version: str) -> str:
+    return f":{version}[.][0-9.]+-neuronx-"
+
+
+TOO_OLD_TAG = _tag("0[.][0-8]")
+
+TRAITS = {
+    Profile.NEURON_FORK: Traits(
+        methods=(Method.DRAFT_MODEL, Method.EAGLE),
+        example_image=f"{NEURON_REPOSITORY}:0.9.1-neuronx-py311-sdk2.26.1-ubuntu22.04",
+        tag_pattern=_tag("0[.]9"),
+        uses_nxd=True,
+        greedy_only=True,
+    ),
+    Profile.NEURON_PLUGIN: Traits(
+        methods=(Method.EAGLE, Method.EAGLE3),
+        example_image=f"{NEURON_REPOSITORY}:0.16.0-neuronx-py312-sdk2.31.1-ubuntu24.04",
+        tag_pattern=_tag("0[.](1[0-9]|20)"),
+        uses_nxd=True,
+        greedy_only=True,  # it leaves `do_sample` off, and NxD Inference then checks guesses by argmax
+    ),
+    Profile.NEURON_NATIVE: Traits(
+        methods=(Method.EAGLE3,),
+        example_image=f"{NEURON_REPOSITORY}:0.24.0.1.1.0-neuronx-py313-sdk2.32.0-ubuntu24.04",
+        tag_pattern=_tag("(0[.](2[1-9]|[3-9][0-9]|[1-9][0-9]{2})|[1-9][0-9]*[.][0-9]+)"),
+    ),
+    Profile.UPSTREAM: Traits(methods=tuple(Method), example_image="vllm/vllm-openai (CPU or GPU)"),
+}
+
+
+def profile_of(image: str) -> Profile | None:
+    tagged = ((profile, traits.tag_pattern) for profile, traits in TRAITS.items())
+    return next((profile for profile, pattern in tagged if pattern and re.search(pattern, image)), None)
+
+
+def method_refusal(profile: Profile, method: Method) -> str:
+    able = next(candidate for candidate, traits in TRAITS.items() if method in traits.methods)
+    return (
+        f"{profile} cannot run {method}: choose {' or '.join(profile.traits.methods)}, "
+        f"or an image of the profile {able}, such as {able.traits.example_image}"
+    )

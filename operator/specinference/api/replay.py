@@ -1,0 +1,73 @@
+"""What the replay Job is told, and what it answers: how well each draft guesses the baseline's replies."""
+
+from pydantic import Field
+
+from specinference.api.base import Model, Stored
+from specinference.api.jobs import PreflightPlan
+from specinference.api.profiles import Method, Profile
+from specinference.api.workloads import PromptSubset, Workload
+
+NGRAM_NAME = "n-gram"
+NGRAM_LENGTH = 4
+
+
+class Draft(Stored):
+    """One way to guess tokens."""
+
+    method: Method
+    """How tokens are guessed."""
+    draft_model: str | None = None
+    """The draft, as the spec spells it. N-gram has none."""
+
+    @property
+    def label(self) -> str:
+        return self.draft_model or NGRAM_NAME
+
+    def is_same_draft(self, other: "Draft") -> bool:
+        return (self.method, self.draft_model) == (other.method, other.draft_model)
+
+
+class DroppedDraft(Draft):
+    reason: str
+    """Why it cannot be tried, such as TokenizerMismatch or ModelNotFound."""
+    message: str
+    """What is wrong, and what to do."""
+
+
+class ReplayedDraft(Draft):
+    pinned: str | None = None
+    """The reference with the commit that was replayed, which is the one that a trial must load."""
+    parameters: int | None = None
+    tokens_per_step: dict[str, list[float]] | None = None
+    """For each workload, a figure for each of the result's windows. EAGLE cannot be replayed and has none."""
+
+
+class ReplayPlan(Model):
+    baseline_url: str
+    served_model_name: str | None = None
+    model: str
+    """The target, of which only the tokenizer and the sizes are read. Like a draft, it may be a folder."""
+    profile: Profile
+    max_model_len: int | None = None
+    drafts: list[Draft]
+    windows: list[int]
+    ngram_lengths: tuple[int, int] = (NGRAM_LENGTH, NGRAM_LENGTH)
+    """The shortest and the longest n-gram that the engine looks up."""
+    preflight: PreflightPlan | None = None
+    """Each draft must pass this check. Without it only tokenizers are compared."""
+    workloads: list[Workload]
+    prompts_per_workload: int
+    prompt_subset: PromptSubset | None = None
+    concurrency: int = 1
+
+
+class ReplayResult(Stored):
+    windows: list[int]
+    weights: dict[str, float]
+    """Of the workloads."""
+    replies: int
+    reply_tokens: int
+    baseline_token_ms: float | None = None
+    target_parameters: int | None = None
+    drafts: list[ReplayedDraft] = Field(default_factory=list)
+    dropped: list[DroppedDraft] = Field(default_factory=list)

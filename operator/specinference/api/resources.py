@@ -1,0 +1,150 @@
+"""Whole resources: metadata, spec and status together, with the limits on their names."""
+
+import re
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+
+from pydantic import Field, ValidationError, model_validator
+
+from specinference.api.base import Manifest, Model, Rule, Stored
+from specinference.api.benchmark import BenchmarkSpec, BenchmarkStatus
+from specinference.api.documents import Document, read_documents
+from specinference.api.errors import FieldError, InputError
+from specinference.api.inference import InferenceSpec
+from specinference.api.inference_status import InferenceStatus
+from specinference.api.kinds import Kind
+from specinference.api.names import API_VERSION
+from specinference.api.problems import problems
+from specinference.api.status import Status
+from specinference.api.tuning import TuningSpec, TuningStatus
+
+SpecT = TypeVar("SpecT", bound=Model)
+StatusT = TypeVar("StatusT", bound=Status)
+
+_NAME = r"^[a-z]([-a-z0-9]{0,49}[a-z0-9])?$"
+_NAME_RULE = (
+    "must be able to name a Service with -speculative added: at most 51 lower-case letters, digits and "
+    "hyphens, starting with a letter; no dots"
+)
+_VARIANT_SUFFIX = r"-(baseline|speculative)$"
+_SUFFIX_RULE = "may not end in -baseline or -speculative, which name the children of another resource"
+
+
+class Metadata(Stored):
+    name: str
+    namespace: str | None = None
+    uid: str | None = None
+    generation: int = 1
+    creation_timestamp: str | None = None
+    deletion_timestamp: str | None = None
+    annotations: dict[str, str] = Field(default_factory=dict)
+
+
+class Resource(Model, Generic[SpecT, StatusT]):
+    KIND: ClassVar[Kind]
+    STATUS: ClassVar[type[Status]]
+
+    api_version: str
+    kind: str
+    metadata: Metadata
+    spec: SpecT
+    """What you want. The operator never writes it."""
+    status: StatusT
+    """What the operator sees."""
+
+    @property
+    def name(self) -> str:
+        return self.metadata.name
+
+    @property
+    def is_observed(self) -> bool:
+        """Whether the status describes this spec."""
+        return self.status.observed_generation == self.metadata.generation
+
+    @classmethod
+    def status_of(cls, manifest: Manifest) -> StatusT:
+        """Works on a resource with a bad spec too. A status that cannot be read counts as none."""
+        try:
+            status = cls.STATUS.model_validate(manifest.get("status") or {})
+        except ValidationError:
+            status = cls.STATUS()
+        return cast(StatusT, status)
+
+    @classmethod
+    def parse(cls, manifest: Manifest) -> Self:
+        """Raises ValidationError. Like the API server, it knows a field by its camelCase name alone."""
+        return cls.model_validate({**manifest, "status": manifest.get("status") or {}}, by_name=False)
+
+
+class SpeculativeInference(Resource[InferenceSpec, InferenceStatus]):
+    """Two vLLM Deployments that differ only in speculative decoding, and a Service in front of them."""
+
+    KIND = Kind.INFERENCE
+    STATUS = InferenceStatus
+
+    rules = (
+        Rule(f"self.metadata.name.matches('{_NAME}')", f"metadata.name {_NAME_RULE}"),
+        Rule(f"!self.metadata.name.matches('{_VARIANT_SUFFIX}')", f"metadata.name {_SUFFIX_RULE}"),
+    )
+
+    @model_validator(mode="after")
+    def _can_name_its_children(self) -> Self:
+        if not re.fullmatch(_NAME, self.name):
+            raise FieldError("metadata.name", _NAME_RULE)
+        if re.search(_VARIANT_SUFFIX, self.name):
+            raise FieldError("metadata.name", _SUFFIX_RULE)
+        return self
+
+
+class SpeculativeBenchmark(Resource[BenchmarkSpec, BenchmarkStatus]):
+    """A paired benchmark of a SpeculativeInference on your own prompts, which ends in a verdict."""
+
+    KIND = Kind.BENCHMARK
+    STATUS = BenchmarkStatus
+
+
+class SpeculativeTuning(Resource[TuningSpec, TuningStatus]):
+    """A search for the best draft and window of a SpeculativeInference, in as few trials as possible."""
+
+    KIND = Kind.TUNING
+    STATUS = TuningStatus
+
+
+def read_inferences(path: Path) -> list[SpeculativeInference]:
+    """The SpeculativeInferences in a file. Objects of other kinds may stand between them."""
+    found = [_parse_document(document) for document in read_documents(path) if _is_inference(document)]
+    if not found:
+        raise InputError(f"{path} holds no SpeculativeInference: check its apiVersion and kind")
+    return found
+
+
+def _is_inference(document: Document) -> bool:
+    """Refuses a near miss, which would otherwise be skipped without a word."""
+    if not isinstance(document.value, dict) or "kind" not in document.value:
+        raise InputError(f"{document.place(())}: not a Kubernetes object: it needs apiVersion and kind")
+    api_version, kind = document.value.get("apiVersion"), document.value["kind"]
+    our_kinds = [known.kind for known in Kind if known.is_ours]
+    if kind in our_kinds and api_version != API_VERSION:
+        raise InputError(f"{document.place(['apiVersion'])}: apiVersion: must be {API_VERSION}")
+    if api_version == API_VERSION and kind not in our_kinds:
+        raise InputError(f"{document.place(['kind'])}: kind: must be one of {', '.join(our_kinds)}")
+    return bool(kind == Kind.INFERENCE.kind)
+
+
+def _parse_document(document: Document) -> SpeculativeInference:
+    try:
+        manifest = _without_nulls(document.value)
+        if isinstance(manifest.get("metadata"), dict):  # a copy from a cluster owns nothing here
+            manifest["metadata"].pop("uid", None)
+        return SpeculativeInference.parse(manifest | {"status": {}})
+    except ValidationError as error:
+        first, *others = problems(SpeculativeInference, error)
+        more = f" (and {len(others)} more)" if others else ""
+        raise InputError(f"{document.place(first.path)}: {first}{more}") from None
+
+
+def _without_nulls(value: Any) -> Any:
+    """The API server reads a field with nothing after its colon as absent."""
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,214 @@
+"""What a benchmark found: `result.json`. It is enough to draw the report, and it holds no prompt or reply.
+
+What is unknown is None, never 0. The limits on lists and sentences keep the largest result storable.
+"""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from specinference.api.base import Stored
+from specinference.api.profiles import Method, Profile, Variant
+from specinference.api.workloads import PromptSubset, Verdict
+
+HISTOGRAM_BINS = 20
+RANKED_PROMPTS = 3
+MAX_REASON_LENGTH = 400
+
+TokenCounts = Literal["usage", "tokenizer", "characters"]
+
+
+class Ratio(Stored):
+    """A paired ratio and its confidence interval. Above 1 the speculative arm is the better one."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.2f}x ({self.low:.2f}-{self.high:.2f})"
+
+
+class Distribution(Stored):
+    """One value to a successful request, in milliseconds."""
+
+    mean: float
+    p50: float
+    p90: float
+    p99: float
+
+
+class Histogram(Stored):
+    """Requests of both arms, counted in the same bins. The bins have equal widths on a logarithmic scale."""
+
+    low_ms: float
+    high_ms: float
+    baseline: list[int]
+    speculative: list[int]
+
+    @property
+    def edges_ms(self) -> list[float]:
+        bins = len(self.baseline)
+        return [self.low_ms * (self.high_ms / self.low_ms) ** (edge / bins) for edge in range(bins + 1)]
+
+
+class Histograms(Stored):
+    ttft: Histogram | None = None
+    itl: Histogram | None = None
+    e2e: Histogram | None = None
+
+
+class ArmFigures(Stored):
+    """One arm in one scenario. Warm-up and discarded blocks are left out."""
+
+    requests: int = 0
+    errors: int = 0
+    """Requests that failed. They take no part in any latency."""
+    loops: int = 0
+    """Replies that repeat themselves without end, where the other arm's reply does not."""
+    ttft_ms: Distribution | None = None
+    """Time to the first token."""
+    itl_ms: Distribution | None = None
+    """Inter-token latency: from the first token to the last, over the tokens in between."""
+    e2e_ms: Distribution | None = None
+    """From sending the request to its last token."""
+    first_content_ms: Distribution | None = None
+    """Time to the first text after the reasoning. Only for replies with reasoning."""
+    mean_output_tokens: float | None = None
+    output_tokens_per_second: float | None = None
+    cost_per_million_tokens: float | None = None
+    """In the currency of the hourly price, at this concurrency."""
+    tokens_per_step: float | None = None
+    """From the engine's own counters."""
+    acceptance_rate: float | None = None
+    """The share of the draft's guesses that were kept."""
+
+
+class PromptGain(Stored):
+    """What speculation did to one prompt's inter-token latency."""
+
+    position: int
+    """The prompt's place among the prompts of its file, from 1."""
+    speedup: float
+    baseline_itl_ms: float
+    speculative_itl_ms: float
+
+
+class Scenario(Stored):
+    """One workload at one concurrency."""
+
+    workload: str
+    concurrency: int
+    verdict: Verdict
+    reason: str = Field(max_length=MAX_REASON_LENGTH)
+    finished: bool = True
+    """False when time ran out, or the run was stopped, before the stopping rule ended this scenario."""
+    prompts: int = 0
+    """Distinct prompts that both arms answered."""
+    blocks: int = 0
+    discarded_blocks: int = 0
+    """Blocks thrown away because an engine also served someone else."""
+    speedup: Ratio | None = None
+    """Inter-token latency, baseline over speculative."""
+    ttft_speedup: Ratio | None = None
+    e2e_speedup: Ratio | None = None
+    throughput_speedup: Ratio | None = None
+    """Output tokens a second, speculative over baseline."""
+    length_ratio: float | None = None
+    """Output tokens, speculative over baseline. Away from 1, end-to-end latency mixes speed with length."""
+    identical_outputs: float | None = None
+    """The share of prompts with the same reply from both arms. Only at temperature 0."""
+    first_difference: int | None = None
+    """Of the replies that differ, the median number of characters that they share at the start."""
+    speculation_ran: bool | None = None
+    """None when neither the engine's counters nor its chunks tell."""
+    baseline: ArmFigures = ArmFigures()
+    speculative: ArmFigures = ArmFigures()
+    histograms: Histograms = Histograms()
+    gained_most: list[PromptGain] = Field(default_factory=list, max_length=RANKED_PROMPTS)
+    """The best first."""
+    gained_least: list[PromptGain] = Field(default_factory=list, max_length=RANKED_PROMPTS)
+    """The worst first. No prompt is in both lists."""
+
+    def arm(self, variant: Variant) -> ArmFigures:
+        return self.baseline if variant is Variant.BASELINE else self.speculative
+
+
+class WorkloadSummary(Stored):
+    """What a workload's prompts were, and what to do with them."""
+
+    name: str
+    source: str
+    """The reference or the path that the prompts were read from."""
+    digest: str
+    """Of all the prompts in the source. Two runs with one digest drew on the same prompts."""
+    prompts: int
+    """How many the sample held. A scenario stops early once its verdict is clear."""
+    clamped: int = 0
+    """Prompts whose longest reply was shortened, on both arms, to fit the context."""
+    dropped: int = 0
+    """Prompts that left no room for a reply, and were sent to neither arm."""
+    weight: float = 1
+    max_tokens: int | None = None
+    temperature: float = 0
+    send_to: Variant | None = None
+    """Where this workload is better off at the highest concurrency. None when the run does not tell."""
+
+
+class Settings(Stored):
+    """How the run was made."""
+
+    confidence: float = 0.95
+    """Holds for a scenario's speed-up over all its looks together."""
+    margin_percent: float = 5
+    """A difference smaller than this counts as none."""
+    seed: int = 0
+    max_seconds: float | None = None
+    hourly_price: float | None = None
+    """Of one arm."""
+    max_model_len: int | None = None
+    prompt_subset: PromptSubset | None = None
+    cache_salt: bool = False
+    """Whether both servers took a salt, which keeps a repeated prompt out of their prefix caches."""
+    token_counts: TokenCounts = "usage"
+    """What counted the tokens. The last two are estimates, for servers that report no usage."""
+    watched_for_foreign_traffic: bool = False
+    """Whether both engines had counters that would show requests of others."""
+
+
+class Subject(Stored):
+    """What was measured. A run outside a cluster knows only the model and the URLs."""
+
+    model: str
+    baseline_url: str
+    speculative_url: str
+    namespace: str | None = None
+    inference: str | None = None
+    profile: Profile | None = None
+    method: Method | None = None
+    num_speculative_tokens: int | None = None
+
+
+class BenchmarkResult(Stored):
+    """The result of one paired benchmark of a baseline against a speculative server."""
+
+    format_version: Literal[1] = 1
+    verdict: Verdict
+    reason: str
+    advice: str
+    """One sentence that says what to do."""
+    speedup: Ratio | None = None
+    """Inter-token latency: the weighted geometric mean of the workloads at the highest concurrency."""
+    scenarios: list[Scenario]
+    workloads: list[WorkloadSummary]
+    subject: Subject
+    settings: Settings = Settings()
+    started_at: datetime
+    duration_seconds: float
+    interrupted: bool = False
+    """Stopped by Ctrl-C. The figures are those of the blocks that had ended."""
+    warnings: list[str] = Field(default_factory=list)
+    """What a reader should know before trusting the figures."""
+    artifacts: str | None = None
+    """The folder that holds requests.jsonl: s3://, pvc:// or a local path."""

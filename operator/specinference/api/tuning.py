@@ -1,0 +1,206 @@
+"""The spec and the status of a SpeculativeTuning."""
+
+from enum import StrEnum
+from typing import Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from specinference.api.base import Duration, Manifest, Model, NameRef, Rule, Stored
+from specinference.api.errors import FieldError
+from specinference.api.inference import MAX_WINDOW
+from specinference.api.pod import Resources
+from specinference.api.references import ModelReference
+from specinference.api.replay import Draft, DroppedDraft
+from specinference.api.results import Ratio
+from specinference.api.status import Status
+from specinference.api.workloads import Concurrency, Verdict, Workloads, builtin_workloads
+
+MAX_DRAFTS = 8
+MAX_TRIALS = 10
+UNPLACED = "Unschedulable"
+"""The reason of a trial that found no node: the one failure that says nothing against its draft."""
+
+_EMPTY_RANGE = "must not be below min"
+
+
+class WindowRange(Model):
+    min: int = Field(default=2, ge=1, le=MAX_WINDOW)
+    """The smallest window to consider."""
+    max: int = Field(default=15, ge=1, le=MAX_WINDOW)
+    """The largest window to consider."""
+
+    rules = (Rule("self.min <= self.max", _EMPTY_RANGE, "max"),)
+
+    @model_validator(mode="after")
+    def _is_not_empty(self) -> Self:
+        if self.min > self.max:
+            raise FieldError("max", _EMPTY_RANGE)
+        return self
+
+
+class TuningSpec(Model):
+    inference_ref: NameRef
+    """The SpeculativeInference to tune. Its baseline must have a pod."""
+    draft_models: list[ModelReference] = Field(
+        default_factory=list, max_length=MAX_DRAFTS, json_schema_extra={"x-kubernetes-list-type": "set"}
+    )
+    """The drafts to choose from. By default what the SpeculativeInference uses now."""
+    method: Literal["DraftModel", "Eagle", "Eagle3"] | None = None
+    """What kind of draft they are. By default the SpeculativeInference's method, or else DraftModel."""
+    ngram: bool = False
+    """Also consider n-gram lookup, which needs no draft. Only the profile Upstream can run it."""
+    num_speculative_tokens: WindowRange = Field(default_factory=WindowRange)
+    """The windows to choose from."""
+    workloads: Workloads = Field(default_factory=builtin_workloads)
+    """The prompts to tune for, as in a benchmark. By default the two built-in sets."""
+    concurrency: Concurrency | None = None
+    """The load to tune for. By default the engine's maxNumSeqs."""
+    max_trials: int = Field(default=3, ge=1, le=MAX_TRIALS)
+    """The most candidates to start and measure. On Neuron each one is a compile."""
+    borrow_devices: bool = False
+    """Scale the speculative variant to 0 while trials run, unless it is serving, to make room for them."""
+    max_duration: Duration = "10m"
+    """The time for each of a trial's two benchmarks: one to choose by, one on held-out prompts."""
+    margin_percent: float = Field(default=5, ge=0, le=50)
+    """A gain smaller than this is not worth having."""
+    placement_timeout: Duration = "15m"
+    """How long a trial's pod may wait for a node before the trial is given up."""
+    replay_prompts: int = Field(default=16, ge=1, le=1000)
+    """How many of each workload's prompts the baseline answers for the prediction."""
+    resources: Resources = Field(default_factory=Resources)
+    """For the replay Job, which runs one draft at a time on CPU and needs about 6 bytes a parameter."""
+
+    @field_validator("draft_models")
+    @classmethod
+    def _are_distinct(cls, drafts: list[str]) -> list[str]:
+        if repeated := next((draft for draft in drafts if drafts.count(draft) > 1), None):
+            raise ValueError(f"names {repeated} twice: keep one")
+        return drafts
+
+
+class TuningPhase(StrEnum):
+    WAITING = "Waiting"
+    REPLAYING = "Replaying"
+    TRYING = "Trying"
+    COMPLETE = "Complete"
+    FAILED = "Failed"
+
+
+class TrialPhase(StrEnum):
+    STARTING = "Starting"
+    MEASURING = "Measuring"
+    CONFIRMING = "Confirming"
+    COMPLETE = "Complete"
+    FAILED = "Failed"
+
+
+class WindowPrediction(Stored):
+    num_speculative_tokens: int
+    """The window."""
+    tokens_per_step: float
+    """Expected tokens for each step of the target, over the weighted workloads."""
+    speedup: float
+    """The speed-up expected now, given the trials so far. An estimate."""
+    prior_speedup: float
+    """The speed-up that was expected before any trial."""
+
+
+class DraftPrediction(Draft):
+    replayed: bool
+    """Whether tokens per step come from a replay. For EAGLE they come from trials, or are a guess."""
+    windows: list[WindowPrediction]
+    """One entry for each window."""
+
+
+class Predicted(Stored):
+    speedup: float
+    """The speed-up that was expected."""
+    tokens_per_step: float
+    """The tokens per step that were expected."""
+
+
+class Measured(Stored):
+    verdict: Verdict
+    """The benchmark's verdict."""
+    speedup: Ratio | None = None
+    """The ratio of inter-token latency, baseline over speculative."""
+    tokens_per_step: float | None = None
+    """From the engine's counters, over the weighted workloads."""
+
+
+class Trial(Draft):
+    name: str
+    """The child SpeculativeInference, which is removed when the trial ends."""
+    num_speculative_tokens: int
+    """The window."""
+    phase: TrialPhase = TrialPhase.STARTING
+    """How far it has come."""
+    predicted: Predicted
+    """What was expected when the trial was chosen."""
+    measured: Measured | None = None
+    """On the prompts that the winner is chosen by."""
+    held_out: Measured | None = None
+    """On prompts that take no part in the choice."""
+    reason: str | None = None
+    """Why it failed, or what it waits for."""
+    message: str | None = None
+    """The same, for people."""
+
+    @property
+    def has_ended(self) -> bool:
+        return self.phase in (TrialPhase.COMPLETE, TrialPhase.FAILED)
+
+    @property
+    def title(self) -> str:
+        return f"{self.label} at window {self.num_speculative_tokens}"
+
+    def but(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
+
+    def failed(self, reason: str, message: str) -> Self:
+        return self.but(phase=TrialPhase.FAILED, reason=reason, message=message)
+
+
+class Recommendation(Stored):
+    keep_baseline: bool = False
+    """No candidate showed a gain. Method, draft and window are then absent."""
+    method: str | None = None
+    """For spec.speculation.method."""
+    draft_model: str | None = None
+    """For spec.speculation.draftModel. Absent for n-gram."""
+    num_speculative_tokens: int | None = None
+    """For spec.speculation.numSpeculativeTokens."""
+    speedup: Ratio | None = None
+    """The best trial's speed-up on the held-out prompts."""
+    verdict: Verdict | None = None
+    """The best trial's verdict on the held-out prompts. Absent when nothing was worth a trial."""
+    message: str
+    """The recommendation in a sentence."""
+
+    def patch(self) -> Manifest:
+        """A merge patch for the SpeculativeInference. Null removes the draft that n-gram does not take."""
+        if self.keep_baseline:
+            return {"spec": {"traffic": {"variant": "Baseline"}, "replicas": {"speculative": 0}}}
+        fields = {"method", "draft_model", "num_speculative_tokens"}
+        return {"spec": {"speculation": self.model_dump(mode="json", include=fields)}}
+
+
+class TuningStatus(Status):
+    phase: TuningPhase | None = None
+    """How far the tuning has come."""
+    progress: str | None = None
+    """What it is doing now."""
+    shared_hash: str | None = None
+    """The SpeculativeInference's sharedHash when the tuning began. The results hold for that one only."""
+    borrowing: bool = False
+    """Asks the SpeculativeInference to lend the devices of its idle speculative variant."""
+    grid_size: int | None = None
+    """Drafts times windows: how many trials a full search would take."""
+    predictions: list[DraftPrediction] = Field(default_factory=list)
+    """What is expected of each draft at each window."""
+    dropped: list[DroppedDraft] = Field(default_factory=list)
+    """Drafts that were ruled out before any trial."""
+    trials: list[Trial] = Field(default_factory=list)
+    """The trials so far, in order."""
+    recommendation: Recommendation | None = None
+    """What to commit. Present when the phase is Complete."""

@@ -1,0 +1,94 @@
+"""Workloads: the prompts that a benchmark or a tuning runs, and how they are sent."""
+
+import json
+from enum import StrEnum
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, field_validator
+
+from specinference.api.base import DNS_LABEL, Model, keyed_by
+from specinference.api.pod import unique_names
+from specinference.api.references import PromptsReference
+
+MAX_WORKLOADS = 16
+MAX_CONCURRENCIES = 8
+MAX_CONCURRENCY = 1024
+MAX_EXTRA_BODY_BYTES = 16 * 1024
+
+CONTROLLED_BODY_KEYS = frozenset({
+    "best_of", "cache_salt", "ignore_eos", "max_completion_tokens", "max_tokens", "messages", "min_tokens",
+    "model", "n", "prompt", "seed", "stream", "stream_options", "temperature",
+})  # fmt: skip
+"""What the experiment sets itself, or needs left alone so that replies end where the model ends them."""
+
+
+class Verdict(StrEnum):
+    FASTER = "Faster"
+    SLOWER = "Slower"
+    NO_DIFFERENCE = "NoDifference"
+    MIXED = "Mixed"
+    INCONCLUSIVE = "Inconclusive"
+    INVALID = "Invalid"
+
+
+class PromptSubset(StrEnum):
+    """Two parts of every workload that share no prompt: one to choose a candidate by, one to confirm it."""
+
+    SELECTION = "Selection"
+    HELD_OUT = "HeldOut"
+
+
+class Workload(Model):
+    name: str = Field(pattern=f"^{DNS_LABEL}$", max_length=63)
+    """Names the workload in the status, the report and CloudWatch."""
+    prompts: PromptsReference
+    """configmap://name/key, s3://bucket/key, pvc://claim/path, builtin://predictable or builtin://open."""
+    column: str | None = Field(default=None, min_length=1, max_length=253)
+    """The column or key that holds the prompts, where the file's own names do not tell."""
+    max_tokens: int | None = Field(default=None, ge=1, le=2**20)
+    """The longest reply. By default a prompt's own limit, else 256."""
+    max_prompts: int | None = Field(default=None, ge=1, le=100_000)
+    """Use a seeded sample of at most this many prompts."""
+    temperature: float = Field(default=0, ge=0, le=2)
+    """Above 0, a profile that compiles speculation greedy makes the workload Invalid."""
+    weight: float = Field(default=1, gt=0, le=1_000_000)
+    """This workload's share of the overall speed-up."""
+    extra_body: dict[str, Any] | None = None
+    """Added to every request, such as chat_template_kwargs. It may not set what the experiment controls."""
+
+    @field_validator("extra_body")
+    @classmethod
+    def _leaves_the_experiment_alone(cls, body: dict[str, Any] | None) -> dict[str, Any] | None:
+        check_body_keys(body or {})
+        return body
+
+
+def check_body_keys(body: dict[str, Any]) -> None:
+    """Raises ValueError."""
+    if controlled := sorted(CONTROLLED_BODY_KEYS.intersection(body)):
+        raise ValueError(f"may not set {', '.join(controlled)}, which the experiment controls")
+
+
+def body_bytes(body: dict[str, Any]) -> int:
+    return len(json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode())
+
+
+def _bodies_are_small(workloads: list[Workload]) -> list[Workload]:
+    size = sum(body_bytes(workload.extra_body) for workload in workloads if workload.extra_body)
+    if size > MAX_EXTRA_BODY_BYTES:
+        raise ValueError(f"hold {size:,} bytes of extraBody together, and the limit is 16 KiB: shorten them")
+    return workloads
+
+
+Workloads = Annotated[
+    list[Workload],
+    Field(min_length=1, max_length=MAX_WORKLOADS),
+    keyed_by("name"),
+    AfterValidator(unique_names),
+    AfterValidator(_bodies_are_small),
+]
+Concurrency = Annotated[int, Field(ge=1, le=MAX_CONCURRENCY)]
+
+
+def builtin_workloads() -> list[Workload]:
+    return [Workload(name=name, prompts=f"builtin://{name}") for name in ("predictable", "open")]
