@@ -1,0 +1,189 @@
+"""Finds the cause of an engine's failure in a log of thousands of lines, and says what to do about it."""
+
+import re
+from dataclasses import dataclass
+
+_MAX_QUOTE_LENGTH = 300
+_MAX_LINE_LENGTH = 4000
+
+
+@dataclass(frozen=True)
+class _Failure:
+    fragments: tuple[str, ...]
+    """A line shows this failure when it holds all of them."""
+    advice: str
+
+
+def _known(advice: str, *alternatives: str | tuple[str, ...]) -> list[_Failure]:
+    return [_Failure((parts,) if isinstance(parts, str) else parts, advice) for parts in alternatives]
+
+
+OUT_OF_MEMORY = "The pod ran out of host memory. Raise engine.resources.limits.memory, or use a larger node."
+
+_KNOWN_FAILURES = [
+    *_known(
+        "The pod's devices are not connected. Install AWS's Neuron scheduler, or use DRA.",
+        "Neuron cores are not contiguous",
+    ),
+    *_known(
+        "This number of devices cannot be connected. Ask for 1, 4, 8 or 16, or let hardware derive it.",
+        "does not support requests for device",
+    ),
+    *_known(
+        "The pod has fewer free cores than engine.tensorParallelSize. Check its device count, and let any "
+        "earlier pod end.",
+        "NeuronCore(s) not available",
+    ),
+    *_known(
+        "The container sees no Neuron device. Set hardware.instanceType, so that it asks for some.",
+        "No neuron device available",
+        "Could not open the nd",
+    ),
+    *_known(
+        "The node has no Neuron driver. Start it from an EKS Neuron AMI.",
+        "Unable to determine Neuron Driver version",
+    ),
+    *_known(
+        "The model does not fit in device memory. Raise engine.tensorParallelSize, or lower "
+        "engine.maxNumSeqs or engine.maxModelLen.",
+        ("Failed to allocate", "TDRV"),
+        "NCC_EOOM001",
+        "NCC_EOOM002",
+        "NCC_EVRF009",
+        "KV cache budget is below minimum threshold",
+        "CUDA out of memory",
+    ),
+    *_known(
+        "The KV cache cannot hold one full sequence. Lower engine.maxModelLen, or give the cache more "
+        "memory: --gpu-memory-utilization on a GPU, VLLM_CPU_KVCACHE_SPACE on a CPU.",
+        "No available memory for the cache blocks",
+        "tokens that can be stored in KV cache",
+        "larger than the available KV cache memory",
+    ),
+    *_known(
+        "The model's own context is shorter. Lower engine.maxModelLen.",
+        "is greater than the derived max_model_len",
+    ),
+    *_known(OUT_OF_MEMORY, "neuronx-cc was forcibly killed"),
+    *_known(
+        "A model with tied embeddings was loaded by its hub ID. Remove any argument that names a model, so "
+        "that the engine reads the local folder.",
+        "Cannot copy out of meta tensor",
+    ),
+    *_known(
+        "The draft's context is longer than the target's. Remove max_model_len from speculation.extraConfig, "
+        "or lower engine.maxModelLen.",
+        ("speculative_max_model_len=", "cannot be larger than"),
+    ),
+    *_known(
+        "This vLLM release cannot run a plain draft. Use a NeuronFork image, or an EAGLE draft.",
+        "Speculative decoding with draft model is not supported yet",
+    ),
+    *_known(
+        "The image does not know these arguments. Check engine.profile and engine.extraArgs.",
+        "unrecognized arguments",
+    ),
+    *_known(
+        "This image cannot run the model's architecture. Choose another model or a newer image.",
+        "not supported on Neuron for now",
+    ),
+    *_known(
+        "Prefix caching needs a block size. Add --block-size to engine.extraArgs, or leave it off.",
+        "When prefix caching is enabled, block_size must be set",
+    ),
+    *_known(
+        "The number of KV blocks is wrong. With prefix caching on, set --num-gpu-blocks-override to at least "
+        "maxNumSeqs times maxModelLen over the block size; with it off, remove that argument.",
+        ("pa_num_blocks", "must match"),
+        "blocks are required for max_model_len",
+    ),
+    *_known(
+        "VLLM_PORT holds a Service's address. Remove it from engine.env, and from any webhook that adds it.",
+        "appears to be a URI",
+    ),
+    *_known(
+        "The node has no EFA device. Set NEURON_SKIP_EFA_AFFINITY=1 in engine.env.",
+        "No EFA device found",
+    ),
+    *_known(
+        "The engine writes to a volume that cannot rename or lock, such as S3 Mountpoint. Let it write to "
+        "local disk, and name that volume in cache.claimName.",
+        "Function not implemented",
+        "os error 38",
+    ),
+    *_known(
+        "The compiled model is cut short. Delete the pod, so that it starts with an empty folder.",
+        "PytorchStreamReader failed",
+    ),
+    *_known(
+        "The hub refused a model. Check its ID, and the token that hub.tokenSecretRef names.",
+        "GatedRepoError",
+        "RepositoryNotFoundError",
+    ),
+    *_known(
+        "The node's disk or /dev/shm is full. Give the node a larger volume, or the pod more memory.",
+        "No space left on device",
+        "Bus error",
+    ),
+]
+
+_ERROR = re.compile(r"Error: |Exception: |\berror: |Fatal Python error|Segmentation fault")
+_NO_FAILURE = (
+    "Pin memory is not supported on Neuron",
+    "Overriding attention sharding strategy",
+    "during warmup",
+    "Falling back to target model class",
+    "Received request",  # holds a user's prompt
+)
+_STILL_WELL = ("Application startup complete", '"GET /health HTTP/1.1" 200')
+_CACHE_MISS = "Recompiling..."
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+# Where "token" begins a longer word, as in num_speculative_tokens or tokenizer, it names no secret.
+_SECRET_NAME = r"(?:api[-_]?key|token(?!s|iz|_id)|secret|passw(?:or)?d|signature|credential)\w{0,32}"
+_BEFORE_SECRET = (
+    rf"{_SECRET_NAME}\\?[\"']? ?[=:] ?",
+    rf"--[-a-z]{{0,32}}{_SECRET_NAME} ",
+    r"authorization[\"']? ?[=:] ?(?:(?:basic|bearer|token) )?",
+    r"bearer ",
+)
+_SECRET_VALUE = r"""\[[^\]]*\]?|b?'[^']*'?|b?"[^"]*"?|[^ &]+"""
+_SECRET = re.compile(
+    rf"(?P<name>(?i:{'|'.join(_BEFORE_SECRET)}))(?:{_SECRET_VALUE})"
+    r"|(?<=://)[^/ ]+(?=@)"  # a URL's user and password
+    r"|hf_(?=[a-z]*[A-Z0-9])[A-Za-z0-9]{8,}|\bsk-[-\w]{16,}|\b(?:AKIA|ASIA)[A-Z0-9]{12,}|\beyJ[-\w.]{16,}"
+)
+
+
+def diagnose(log: str) -> str | None:
+    """The first error and what to do about it. What a log says last is mostly a consequence of that one."""
+    lines = _suspect_lines(log)
+    advised = [(line, advice_for(line)) for line in lines]
+    first = next((line for line, advice in advised if advice or _ERROR.search(line)), None)
+    if first is None:
+        return None
+    advice = next((advice for _, advice in advised if advice), None)
+    return " ".join(filter(None, (advice, f'First error: "{_quotable(first)}"')))
+
+
+def advice_for(text: str) -> str | None:
+    matches = (known for known in _KNOWN_FAILURES if all(part in text for part in known.fragments))
+    return next((known.advice for known in matches), None)
+
+
+def _suspect_lines(log: str) -> list[str]:
+    lines: list[str] = []
+    for line in log.split("\n"):
+        if any(sign in line for sign in _STILL_WELL):  # what came before was some request's error
+            lines.clear()
+        elif _CACHE_MISS in line:
+            if lines and "Exception:" in lines[-1]:  # says why there was nothing to load
+                lines.pop()
+        elif line.strip() and not any(fragment in line for fragment in _NO_FAILURE):
+            lines.append(line[:_MAX_LINE_LENGTH])
+    return lines
+
+
+def _quotable(line: str) -> str:
+    printable = "".join(character if character.isprintable() else " " for character in _COLOUR.sub("", line))
+    line = _SECRET.sub(lambda match: f"{match['name'] or ''}***", " ".join(printable.split()))
+    return line if len(line) <= _MAX_QUOTE_LENGTH else f"{line[:_MAX_QUOTE_LENGTH]}..."

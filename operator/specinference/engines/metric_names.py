@@ -1,0 +1,51 @@
+"""What vLLM calls the metrics that we read, and what they tell about the engine behind them."""
+
+from specinference.api.profiles import Profile
+
+PREFIX = "vllm:"
+NATIVE_PREFIX = "vllm_neuron:"
+V1_LABEL = "engine"
+"""Only the V1 engine, which every profile but NeuronFork may run, puts this label on its series."""
+
+FIRST_TOKEN = "vllm:time_to_first_token_seconds"
+END_TO_END = "vllm:e2e_request_latency_seconds"
+DECODE_TIME = "vllm:request_decode_time_seconds"
+OUTPUT_TOKENS = "vllm:request_generation_tokens"
+"""True tokens on every engine. `vllm:generation_tokens_total` is not: the V0 engine counts steps in it."""
+STEP_TIME = ("vllm:inter_token_latency_seconds", "vllm:time_per_output_token_seconds")
+"""The new name and the old; some releases serve both. One observation is one step of one sequence."""
+
+RUNNING = "vllm:num_requests_running"
+WAITING = "vllm:num_requests_waiting"
+DRAFT_TOKENS = "vllm:spec_decode_num_draft_tokens_total"
+ACCEPTED_TOKENS = "vllm:spec_decode_num_accepted_tokens_total"
+START_TIME = "process_start_time_seconds"
+
+WANTED = (
+    FIRST_TOKEN,
+    END_TO_END,
+    f"{DECODE_TIME}_sum",
+    *(f"{name}_{part}" for name in (OUTPUT_TOKENS, *STEP_TIME) for part in ("sum", "count")),
+    RUNNING,
+    WAITING,
+    DRAFT_TOKENS,
+    ACCEPTED_TOKENS,
+    START_TIME,
+)
+"""How the lines worth parsing begin."""
+
+
+def infer_profile(*, native: bool, v1: bool, speculates: bool, counts_drafts: bool) -> Profile | None:
+    """The profile, where the metrics show it. A baseline looks the same on most of them."""
+    if native:
+        return Profile.NEURON_NATIVE
+    if counts_drafts:
+        return Profile.UPSTREAM
+    if speculates:  # NxD Inference drafts inside the compiled graph, where vLLM cannot count it
+        return Profile.NEURON_PLUGIN if v1 else Profile.NEURON_FORK
+    return None
+
+
+def trusts_draft_counters(profile: Profile | None, *, v1: bool) -> bool:
+    """The V0 engine's counters lag, and count as accepted a guess that follows a rejected one."""
+    return v1 and not (profile and profile.traits.uses_nxd)

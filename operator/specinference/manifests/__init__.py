@@ -1,0 +1,1 @@
+"""A resource in, its children out. Pure."""
