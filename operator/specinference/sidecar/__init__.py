@@ -1,0 +1,1 @@
+"""The loop beside each engine."""

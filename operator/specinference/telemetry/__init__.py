@@ -1,0 +1,1 @@
+"""Reads an engine's metrics, and writes ours to Prometheus and CloudWatch."""
