@@ -1,0 +1,69 @@
+"""A model's config.json, under one set of names for all the ways that families spell it."""
+
+from typing import Any
+
+from pydantic import AliasChoices, BaseModel, Field, PositiveInt, ValidationError
+
+from specinference.models.stored import StoredModel, damaged
+
+# Where multimodal models and EAGLE heads keep the settings of their language model.
+_NESTED = ("text_config", "transformer_layer_config")
+_ALREADY_SCALED = ("llama3", "longrope", "su")
+
+
+def _spelled(*names: str) -> Any:
+    return Field(default=None, validation_alias=AliasChoices(*names))
+
+
+class _Rope(BaseModel):
+    kind: str | None = _spelled("rope_type", "type")
+    factor: float | None = Field(default=None, allow_inf_nan=False)
+    original_max_position_embeddings: int | None = None
+
+
+class ModelConfig(BaseModel):
+    """What the file does not say is None."""
+
+    architectures: list[str] = Field(default_factory=list)
+    model_type: str | None = None
+    vocab_size: PositiveInt | None = None
+    hidden_size: PositiveInt | None = _spelled("hidden_size", "n_embd", "d_model")
+    layers: PositiveInt | None = _spelled("num_hidden_layers", "n_layer", "n_layers", "num_layers")
+    heads: PositiveInt | None = _spelled("num_attention_heads", "n_head", "n_heads")
+    kv_heads: PositiveInt | None = _spelled("num_key_value_heads", "num_kv_heads")
+    head_dim: PositiveInt | None = None
+    positions: PositiveInt | None = _spelled(
+        "max_position_embeddings", "n_positions", "max_seq_len", "seq_length"
+    )
+    rope: _Rope | None = _spelled("rope_scaling", "rope_parameters")
+    tie_word_embeddings: bool | None = None
+    dtype: str | None = _spelled("dtype", "torch_dtype")
+    quantization_config: dict[str, Any] | None = None
+    draft_vocab_size: PositiveInt | None = None
+    target_hidden_size: PositiveInt | None = None
+
+    @property
+    def architecture(self) -> str | None:
+        return self.architectures[0] if self.architectures else self.model_type
+
+    @property
+    def context_length(self) -> int | None:
+        """The longest context that vLLM allows, with RoPE scaling."""
+        rope = self.rope
+        if not self.positions or not rope or not rope.factor or rope.kind in _ALREADY_SCALED:
+            return self.positions
+        unscaled = rope.original_max_position_embeddings or self.positions
+        return max(self.positions, int(unscaled * rope.factor))
+
+
+def read_config(model: StoredModel) -> ModelConfig:
+    outer = model.read_json("config.json")
+    nested = [outer[key] for key in _NESTED if isinstance(outer.get(key), dict)]
+    # The outer names say which class loads the model; the inner sizes are the language model's.
+    names = {key: outer.get(key) for key in ("architectures", "model_type")}
+    given = [(key, value) for part in (outer, *nested, names) for key, value in part.items()]
+    try:
+        return ModelConfig.model_validate({key: value for key, value in given if value is not None})
+    except ValidationError as error:
+        key = error.errors()[0]["loc"][0]
+        raise damaged(model, "config.json", f"has an unusable value for {key}") from None

@@ -1,0 +1,12 @@
+"""The two kinds of thing that a check can say."""
+
+from specinference.api.jobs import Finding
+
+
+def error(reason: str, message: str) -> Finding:
+    """The engine would not start, or would be wrong."""
+    return Finding(severity="Error", reason=reason, message=message)
+
+
+def warning(reason: str, message: str) -> Finding:
+    return Finding(severity="Warning", reason=reason, message=message)

@@ -1,0 +1,72 @@
+"""What the hub, a bucket and a folder have in common: a list of files, each readable from any offset."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+from specinference.storage.retries import Backoff, TransientError
+
+CHUNK_BYTES = 1024 * 1024
+
+Chunks = Generator[bytes, None, None]
+
+
+@dataclass(frozen=True)
+class Checksum:
+    algorithm: str
+    value: str
+    prefix: bytes = b""
+    """Hashed before the contents, as Git does."""
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    name: str
+    size: int
+    version: str
+    """Changes when the contents do: a hash, an ETag or a modification time."""
+    checksum: Checksum | None = None
+
+
+class Source(ABC):
+    """Every failure is an InputError. `str()` names the source as its user would."""
+
+    @abstractmethod
+    def files(self, wanted: Callable[[str], bool]) -> list[StoredFile]:
+        """The files at the top of the source whose names are wanted."""
+
+    @abstractmethod
+    def _read_once(self, file: StoredFile, start: int, end: int) -> Chunks:
+        """One attempt at the bytes from `start` up to `end`. It may stop short."""
+
+    def chunks(self, file: StoredFile, start: int = 0, end: int | None = None) -> Chunks:
+        """The bytes from `start` up to `end`. After a cut it goes on where it was."""
+        end = file.size if end is None else min(end, file.size)
+        backoff = Backoff()
+        while start < end:
+            try:
+                with closing(self._read_once(file, start, end)) as attempt:
+                    for chunk in attempt:
+                        yield chunk[: end - start]
+                        start = min(start + len(chunk), end)
+                        backoff.reset()
+                if start < end:
+                    raise TransientError(f"{file.name} of {self} ends at byte {start:,} of {file.size:,}")
+            except TransientError as error:
+                backoff.wait_or_raise(error)
+
+    def read(self, file: StoredFile, start: int = 0, end: int | None = None) -> bytes:
+        return b"".join(self.chunks(file, start, end))
+
+
+class Store(Source):
+    """A source that is ours to tidy."""
+
+    @abstractmethod
+    def tree(self) -> list[StoredFile]:
+        """All files, at any depth."""
+
+    @abstractmethod
+    def delete(self, names: Sequence[str]) -> None:
+        """Deletes in the order given."""
