@@ -1,0 +1,1 @@
+"""The paired benchmark: prompts, a streaming client, the experiment, its statistics and its report."""

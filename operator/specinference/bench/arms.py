@@ -1,0 +1,79 @@
+"""One server as an arm of the experiment: it takes its turn at a block of requests, in a closed loop."""
+
+import asyncio
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from time import perf_counter
+
+from specinference.api.profiles import Variant
+from specinference.api.results import TokenCounts
+from specinference.bench.context import Request
+from specinference.bench.failures import describe
+from specinference.bench.replies import Reply
+from specinference.bench.servers import Server
+from specinference.bench.watch import Watch
+from specinference.telemetry.samples import Activity
+
+_CHARACTERS_PER_TOKEN = 4
+
+
+def common_token_counts(servers: Sequence[Server]) -> TokenCounts:
+    """The best way to count that every server has. Counts made in two ways cannot be compared."""
+    if all(server.reports_usage for server in servers):
+        return "usage"
+    return "tokenizer" if all(server.tokenizes for server in servers) else "characters"
+
+
+@dataclass
+class Turn:
+    """It fills as replies end, so one that is cut off still has those."""
+
+    variant: Variant
+    requests: Sequence[Request]
+    replies: dict[int, Reply] = field(default_factory=dict)
+    """By the request's index."""
+    seconds: float = 0
+    activity: Activity | None = None
+
+    def first_error(self, key: str | None) -> str | None:
+        for index, reply in self.replies.items():
+            if reply.error:
+                sent = json.dumps(self.requests[index].body["messages"], ensure_ascii=False)
+                return describe(reply.error, f"{sent} {self.requests[index].prompt.text} {reply.text}", key)
+        return None
+
+
+@dataclass(frozen=True)
+class Arm:
+    server: Server
+    watch: Watch
+    token_counts: TokenCounts
+
+    async def take(self, turn: Turn, concurrency: int) -> None:
+        """Raises ForeignTrafficError."""
+        queue = enumerate(turn.requests)
+
+        async def work() -> None:
+            for index, request in queue:
+                turn.replies[index] = await self.server.client.stream(request.body | self.server.fields)
+
+        await self.watch.begin()
+        started = perf_counter()
+        async with asyncio.TaskGroup() as workers:
+            for _ in range(concurrency):
+                workers.create_task(work())
+                # Started all at once, every worker's clock would run while the others are being set up.
+                await asyncio.sleep(0)
+        turn.seconds = perf_counter() - started
+        turn.activity = await self.watch.end(list(turn.replies.values()))
+        if self.token_counts != "usage":
+            turn.replies = {index: await self._recount(reply) for index, reply in turn.replies.items()}
+
+    async def _recount(self, reply: Reply) -> Reply:
+        if reply.error:
+            return reply
+        tokens: int | None = round(len(reply.text) / _CHARACTERS_PER_TOKEN)
+        if self.token_counts == "tokenizer" and reply.text:
+            tokens = await self.server.count_tokens(prompt=reply.text, add_special_tokens=False)
+        return replace(reply, tokens=tokens, counted_decode_tokens=None)

@@ -1,0 +1,93 @@
+"""The checks that come before any verdict. A scenario that fails one is Invalid, however fast it was."""
+
+import math
+
+from specinference.api.profiles import Method, Variant
+from specinference.bench.evidence import Evidence
+from specinference.bench.statistics import ALPHA, MIN_UNITS, paired_interval
+
+MAX_ERROR_RATE = 0.01
+_MAX_LOOP_RATE = 0.02
+_CUT_SHORT = math.log(1.5)
+_TELLING_STEPS = 20
+"""Fewer steps than this may all have missed by chance."""
+_ONE_TOKEN_A_STEP = 1.001
+_SURELY_SPECULATING = 1.2
+
+
+def find_fault(evidence: Evidence, method: Method | None) -> str | None:
+    return (
+        evidence.refusal
+        or too_many_errors(evidence)
+        or _loops(evidence)
+        or _cut_short(evidence)
+        or _wrong_speculation(evidence, method)
+    )
+
+
+def too_many_errors(evidence: Evidence) -> str | None:
+    # To leave failed pairs out would favour the arm that fails on the hard prompts.
+    for variant in Variant:
+        errors, requests = evidence.errors(variant), len(evidence.replies(variant))
+        if errors > MAX_ERROR_RATE * requests:
+            first = evidence.first_errors[variant]
+            return f"{errors} of {requests} requests to the {variant} server failed, the first with: {first}"
+    return None
+
+
+def _loops(evidence: Evidence) -> str | None:
+    # Rounding can tip a sound arm into a loop now and then, but it tips both arms equally often.
+    prompts = evidence.prompts()
+    telling = max(2 if evidence.schedule.prompts >= MIN_UNITS else 1, _MAX_LOOP_RATE * prompts)
+    for variant in Variant:
+        stuck, others = evidence.looping_prompts(variant), evidence.looping_prompts(variant.twin)
+        if stuck - 2 * others >= telling:
+            return (
+                f"the {variant} server fell into a token loop on {stuck} of {prompts} prompts where the "
+                f"{variant.twin} did not: read its replies in the raw records"
+            )
+    return None
+
+
+def _cut_short(evidence: Evidence) -> str | None:
+    lengths = evidence.differences(lambda reply: None if reply.tokens is None else reply.tokens + 1)
+    interval = paired_interval(lengths, ALPHA)
+    if interval is None or abs(interval.mean) - interval.half_width <= _CUT_SHORT:
+        return None
+    short = Variant.SPECULATIVE if interval.mean > 0 else Variant.BASELINE
+    return (
+        f"the {short} server's replies are only {math.exp(-abs(interval.mean)):.0%} as long as the other's, "
+        "so the two do not do the same work: read the replies in the raw records"
+    )
+
+
+def _wrong_speculation(evidence: Evidence, method: Method | None) -> str | None:
+    baseline = evidence.activity(Variant.BASELINE)
+    if baseline.draft_tokens or (baseline.tokens_per_step or 0) > _SURELY_SPECULATING:
+        return "the baseline's own counters show that it speculates: are the two servers swapped?"
+    if speculation_ran(evidence, method) is False:
+        return (
+            "speculation is off: by its own counters the speculative server made one token in every step. "
+            "Check its speculative config and its log"
+        )
+    return None
+
+
+def speculation_ran(evidence: Evidence, method: Method | None) -> bool | None:
+    """By the engine's counters, or else by its chunks, which can show that it ran but not that it did not."""
+    activity = evidence.activity(Variant.SPECULATIVE)
+    per_step = activity.tokens_per_step
+    if activity.draft_tokens or (per_step and per_step > _ONE_TOKEN_A_STEP):
+        return True
+    baseline, speculative = (_tokens_per_chunk(evidence, variant) for variant in Variant)
+    if baseline and speculative > _SURELY_SPECULATING * baseline:
+        return None if per_step else True
+    # N-gram guesses only where the text repeats itself.
+    if per_step and activity.decode_steps >= _TELLING_STEPS and method is not Method.NGRAM:
+        return False
+    return None
+
+
+def _tokens_per_chunk(evidence: Evidence, variant: Variant) -> float:
+    replies = [reply for reply in evidence.replies(variant) if reply.tokens]
+    return sum(reply.tokens or 0 for reply in replies) / max(1, sum(reply.chunks for reply in replies))

@@ -1,0 +1,129 @@
+"""What has been measured in one scenario. Texts are compared on arrival and let go, to keep memory flat."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from typing import Self
+
+from specinference.api.profiles import Variant
+from specinference.bench.loops import is_loop
+from specinference.bench.replies import Reply
+from specinference.bench.schedule import Schedule
+from specinference.bench.statistics import Difference
+from specinference.telemetry.samples import Activity
+
+Measure = Callable[[Reply], float | None]
+
+
+class Ending(Enum):
+    """The value completes a sentence."""
+
+    SETTLED = "the stopping rule ended it"
+    OUT_OF_TIME = "time ran out"
+    FOREIGN_TRAFFIC = "the engines kept serving other traffic"
+    INTERRUPTED = "the run was stopped"
+
+
+def without_text(reply: Reply) -> Reply:
+    return replace(reply, content="", reasoning="", tool_calls="")
+
+
+def _shared_start(first: str, second: str) -> int:
+    differing = (index for index, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differing, min(len(first), len(second)))
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """Both arms' replies to one request."""
+
+    position: int
+    baseline: Reply
+    speculative: Reply
+    differs_at: int | None = None
+    looped: Variant | None = None
+    """The arm that is stuck, if only one is. Some prompts ask for repetition."""
+
+    @classmethod
+    def of(cls, position: int, baseline: Reply, speculative: Reply) -> Self:
+        texts = (baseline.text, speculative.text)
+        differs_at = None if texts[0] == texts[1] else _shared_start(*texts)
+        stuck = [variant for variant, text in zip(Variant, texts, strict=True) if is_loop(text)]
+        looped = stuck[0] if len(stuck) == 1 and not (baseline.error or speculative.error) else None
+        return cls(position, without_text(baseline), without_text(speculative), differs_at, looped)
+
+    def reply(self, variant: Variant) -> Reply:
+        return self.baseline if variant is Variant.BASELINE else self.speculative
+
+    @property
+    def answered(self) -> bool:
+        return not (self.baseline.error or self.speculative.error)
+
+
+@dataclass(frozen=True)
+class Block:
+    pairs: list[Pair]
+    seconds: dict[Variant, float]
+    """From an arm's first request to its last reply."""
+    activity: dict[Variant, Activity] = field(default_factory=dict)
+    """By each engine's own counters, where it has them."""
+
+    def tokens(self, variant: Variant) -> int:
+        return sum(pair.reply(variant).tokens or 0 for pair in self.pairs)
+
+
+@dataclass
+class Evidence:
+    workload: str
+    concurrency: int
+    schedule: Schedule
+    blocks: list[Block] = field(default_factory=list)
+    discarded: int = 0
+    unpaired: list[tuple[Variant, Reply]] = field(default_factory=list)
+    """Failures in a warm-up, or in a block that never ended. They count against their arm all the same."""
+    first_errors: dict[Variant, str] = field(default_factory=dict)
+    refusal: str | None = None
+    """Why the scenario cannot be run at all."""
+    ending: Ending | None = None
+
+    def pairs(self) -> Iterator[Pair]:
+        return (pair for block in self.blocks for pair in block.pairs)
+
+    def replies(self, variant: Variant) -> list[Reply]:
+        unpaired = (reply for arm, reply in self.unpaired if arm is variant)
+        return [*(pair.reply(variant) for pair in self.pairs()), *unpaired]
+
+    def errors(self, variant: Variant) -> int:
+        return sum(1 for reply in self.replies(variant) if reply.error)
+
+    def looping_prompts(self, variant: Variant) -> int:
+        return len({pair.position for pair in self.pairs() if pair.looped is variant})
+
+    def prompts(self) -> int:
+        return len({pair.position for pair in self.pairs() if pair.answered})
+
+    def activity(self, variant: Variant) -> Activity:
+        return sum(
+            (block.activity[variant] for block in self.blocks if variant in block.activity), Activity()
+        )
+
+    def compared(self, measure: Measure) -> Iterator[tuple[int, int, float, float]]:
+        """The prompt, the block and both arms' values, for each sound pair that has them."""
+        for number, block in enumerate(self.blocks):
+            for pair in block.pairs:
+                baseline, speculative = measure(pair.baseline), measure(pair.speculative)
+                if baseline and speculative and not pair.looped:
+                    yield pair.position, number, baseline, speculative
+
+    def differences(self, measure: Measure) -> list[Difference]:
+        return [
+            Difference(prompt, block, math.log(baseline / speculative))
+            for prompt, block, baseline, speculative in self.compared(measure)
+        ]
+
+    def throughput_differences(self) -> list[float]:
+        rates = ([block.tokens(arm) / block.seconds[arm] for arm in Variant] for block in self.blocks)
+        return [
+            math.log(speculative / baseline) for baseline, speculative in rates if baseline and speculative
+        ]

@@ -1,0 +1,202 @@
+"""The paired experiment: meets both servers, fits the prompts, and shares the time among the scenarios."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from time import monotonic
+
+import aiohttp
+
+from specinference.api.inference import MAX_WINDOW
+from specinference.api.profiles import Variant
+from specinference.bench.arms import Arm, common_token_counts
+from specinference.bench.client import Client, UnreachableError, open_session
+from specinference.bench.context import Fitted, fit_to_context
+from specinference.bench.evidence import Ending, Evidence
+from specinference.bench.failures import describe
+from specinference.bench.plan import LoadedWorkload, Plan
+from specinference.bench.records import Records
+from specinference.bench.replies import RequestError
+from specinference.bench.scenarios import ScenarioRun
+from specinference.bench.schedule import Schedule
+from specinference.bench.servers import Server, meet
+from specinference.bench.watch import ForeignTrafficError, Watch
+
+_BACK_OFF_SECONDS = (1, 2, 4, 8, 15, 30, 30, 30)
+"""After each of so many discarded blocks in a row. One more ends the run: the engines are not ours."""
+_LAG_PROBE_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Progress:
+    finished: int
+    scenarios: int
+    share: float
+    """Of the longest that the run can take. Scenarios that stop early make it jump."""
+    backing_off: bool = False
+
+    def __str__(self) -> str:
+        # In tenths, because each change is a line in a log and a write to a status.
+        done = f"{self.finished} of {self.scenarios} scenarios, {int(self.share * 10) * 10}% done"
+        return f"{done}, waiting for idle engines" if self.backing_off else done
+
+
+@dataclass
+class Experiment:
+    """Its fields hold all that was measured at any moment, so a run may be cancelled and still summed up."""
+
+    plan: Plan
+    records: Records | None = None
+    on_progress: Callable[[Progress], None] = lambda _: None
+    arms: dict[Variant, Arm] = field(default_factory=dict, init=False)
+    fitted: dict[str, Fitted] = field(default_factory=dict, init=False)
+    problems: dict[Variant, str] = field(default_factory=dict, init=False)
+    """Why a server could not be used at all."""
+    unreachable: set[Variant] = field(default_factory=set, init=False)
+    lags: list[float] = field(default_factory=list, init=False)
+    """How late the event loop woke, in seconds. A client that is short of CPU measures itself."""
+
+    def __post_init__(self) -> None:
+        self.started_at = datetime.now(UTC)
+        self._deadline = monotonic() + self.plan.max_seconds
+        self.evidence = [
+            Evidence(workload.name, concurrency, Schedule.of(len(workload.sample.prompts), concurrency))
+            for workload in self.plan.workloads
+            for concurrency in sorted(set(self.plan.concurrency))
+        ]
+
+    @property
+    def max_model_len(self) -> int | None:
+        lengths = (self.plan.max_model_len, *(arm.server.max_model_len for arm in self.arms.values()))
+        return min(filter(None, lengths), default=None)
+
+    async def run(self) -> None:
+        self._report()
+        probe = asyncio.create_task(self._probe_lag())
+        try:
+            async with open_session(self.plan.api_key) as session:
+                ending = await self._share_time(await self._prepare(session))
+        finally:
+            probe.cancel()
+        for evidence in self.evidence:
+            evidence.ending = evidence.ending or ending
+        self._report()
+
+    async def _prepare(self, session: aiohttp.ClientSession) -> list[ScenarioRun]:
+        met = await asyncio.gather(*(self._meet(session, variant) for variant in Variant))
+        if self.problems:
+            for evidence in self.evidence:
+                evidence.refusal = self.problem
+            return []
+        servers = list(filter(None, met))
+        for variant, server in zip(Variant, servers, strict=True):
+            watch = Watch(server.client, self.plan.profile)
+            self.arms[variant] = Arm(server, watch, common_token_counts(servers))
+        try:
+            async with asyncio.timeout(self._time_left):
+                return [run for workload in self.plan.workloads for run in await self._scenarios(workload)]
+        except TimeoutError:
+            return []
+
+    @property
+    def problem(self) -> str | None:
+        variant = next((variant for variant in Variant if variant in self.problems), None)
+        return variant and f"the {variant} server at {self.plan.urls[variant]}: {self.problems[variant]}"
+
+    async def _meet(self, session: aiohttp.ClientSession, variant: Variant) -> Server | None:
+        try:
+            async with asyncio.timeout(self._time_left):
+                return await meet(Client(session, self.plan.urls[variant]), self.plan.model)
+        except TimeoutError:
+            self.problems[variant] = "time ran out before it answered a first request: read its log"
+        except RequestError as error:
+            self.problems[variant] = describe(error, key=self.plan.api_key)
+            if isinstance(error, UnreachableError):
+                self.unreachable.add(variant)
+        return None
+
+    async def _scenarios(self, workload: LoadedWorkload) -> list[ScenarioRun]:
+        context = self.max_model_len
+        fitted = self.fitted[workload.name] = await fit_to_context(
+            self.arms[Variant.BASELINE].server,
+            workload.sample.prompts,
+            max_tokens=workload.max_tokens,
+            extra_body=workload.extra_body,
+            max_model_len=context,
+            # Outside a cluster the window is not known, so leave room for a large one.
+            window=self.plan.window or min(MAX_WINDOW, (context or 0) // 16),
+        )
+        runs = []
+        for evidence in (each for each in self.evidence if each.workload == workload.name):
+            evidence.refusal = self._refusal(workload, fitted)
+            if evidence.refusal:
+                evidence.ending = Ending.SETTLED
+                continue
+            evidence.schedule = Schedule.of(len(fitted.requests), evidence.concurrency)
+            runs.append(
+                ScenarioRun(
+                    evidence, fitted.requests, workload.temperature, self.arms, self.plan, self.records
+                )
+            )
+        return runs
+
+    def _refusal(self, workload: LoadedWorkload, fitted: Fitted) -> str | None:
+        profile = self.plan.profile
+        if workload.temperature > 0 and profile and profile.traits.greedy_only:
+            return (
+                f"{profile} compiles speculation greedy and would ignore a temperature above 0, "
+                "so the two variants would not do the same work: set the temperature to 0"
+            )
+        if not fitted.requests:
+            return (
+                f"no prompt leaves room for a reply in the maximum context length of {self.max_model_len} "
+                "tokens: shorten the prompts, or serve a longer context"
+            )
+        return None
+
+    async def _share_time(self, runs: list[ScenarioRun]) -> Ending:
+        """The scenario that has had the least time goes next. Returns why any are left unfinished."""
+        fair_share = self._time_left / max(1, len(runs))
+        back_offs = iter(_BACK_OFF_SECONDS)
+        while (active := [run for run in runs if not run.evidence.ending]) and self._time_left > 0:
+            run = min(active, key=lambda run: run.seconds)
+            # Even a single endless block must leave the other scenarios their shares.
+            allowance = max(fair_share - run.seconds, self._time_left / len(active))
+            try:
+                await self._step(run, min(allowance, self._time_left))
+            except ForeignTrafficError:
+                if (pause := next(back_offs, None)) is None:
+                    return Ending.FOREIGN_TRAFFIC
+                self._report(backing_off=True)
+                await asyncio.sleep(min(pause, self._time_left))
+            else:
+                back_offs = iter(_BACK_OFF_SECONDS)
+                self._report()
+        return Ending.OUT_OF_TIME
+
+    async def _step(self, run: ScenarioRun, seconds: float) -> None:
+        started = monotonic()
+        try:
+            async with asyncio.timeout(seconds):
+                await run.step()
+        except TimeoutError:
+            run.evidence.ending = Ending.OUT_OF_TIME
+        finally:
+            run.seconds += monotonic() - started
+
+    @property
+    def _time_left(self) -> float:
+        return self._deadline - monotonic()
+
+    def _report(self, *, backing_off: bool = False) -> None:
+        shares = [1 if each.ending else len(each.blocks) / each.schedule.looks[-1] for each in self.evidence]
+        share = max(sum(shares) / len(shares), 1 - self._time_left / self.plan.max_seconds)
+        finished = sum(each.ending is not None for each in self.evidence)
+        self.on_progress(Progress(finished, len(shares), min(1, share), backing_off))
+
+    async def _probe_lag(self) -> None:
+        while True:
+            due = monotonic() + _LAG_PROBE_SECONDS
+            await asyncio.sleep(_LAG_PROBE_SECONDS)
+            self.lags.append(monotonic() - due)

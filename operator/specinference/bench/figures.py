@@ -1,0 +1,139 @@
+"""Sums up one scenario's evidence as the figures of a result."""
+
+from collections import defaultdict
+from statistics import fmean, geometric_mean, median_low
+
+import numpy as np
+
+from specinference.api.profiles import Method, Variant
+from specinference.api.results import (
+    HISTOGRAM_BINS,
+    MAX_REASON_LENGTH,
+    RANKED_PROMPTS,
+    ArmFigures,
+    Distribution,
+    Histogram,
+    Histograms,
+    PromptGain,
+    Ratio,
+    Scenario,
+)
+from specinference.api.workloads import Verdict
+from specinference.bench.checks import speculation_ran
+from specinference.bench.evidence import Evidence, Measure
+from specinference.bench.plan import Plan
+from specinference.bench.statistics import Interval, rounded
+from specinference.bench.verdicts import Judgement
+
+
+def scenario_figures(evidence: Evidence, judgement: Judgement, plan: Plan, *, greedy: bool) -> Scenario:
+    gains = judgement.gains
+    answered = [pair for pair in evidence.pairs() if pair.answered and greedy]
+    differing = [pair.differs_at for pair in answered if pair.differs_at is not None]
+    baseline_tokens, speculative_tokens = (_tokens(evidence, variant) for variant in Variant)
+    ranked = [] if judgement.verdict is Verdict.INVALID else _ranked_prompts(evidence)
+    most = min(RANKED_PROMPTS, (len(ranked) + 1) // 2)
+    return Scenario(
+        workload=evidence.workload,
+        concurrency=evidence.concurrency,
+        verdict=judgement.verdict,
+        reason=judgement.reason[:MAX_REASON_LENGTH],
+        finished=judgement.finished,
+        prompts=evidence.prompts(),
+        blocks=len(evidence.blocks),
+        discarded_blocks=evidence.discarded,
+        speedup=ratio(gains.itl),
+        ttft_speedup=ratio(gains.ttft),
+        e2e_speedup=ratio(gains.e2e),
+        throughput_speedup=ratio(gains.throughput),
+        length_ratio=_quotient(speculative_tokens or None, baseline_tokens),
+        identical_outputs=_quotient(len(answered) - len(differing), len(answered)),
+        first_difference=median_low(differing) if differing else None,
+        speculation_ran=speculation_ran(evidence, plan.method),
+        baseline=_arm_figures(evidence, Variant.BASELINE, plan),
+        speculative=_arm_figures(evidence, Variant.SPECULATIVE, plan),
+        histograms=Histograms(
+            ttft=_histogram(evidence, lambda reply: reply.ttft),
+            itl=_histogram(evidence, lambda reply: reply.itl),
+            e2e=_histogram(evidence, lambda reply: reply.e2e),
+        ),
+        gained_most=ranked[:most],
+        gained_least=ranked[most:][::-1][:RANKED_PROMPTS],
+    )
+
+
+def ratio(interval: Interval | None) -> Ratio | None:
+    return interval.ratio if interval else None
+
+
+def _arm_figures(evidence: Evidence, variant: Variant, plan: Plan) -> ArmFigures:
+    requests, errors = len(evidence.replies(variant)), evidence.errors(variant)
+    tokens = _tokens(evidence, variant) or None
+    throughput = _quotient(tokens, sum(block.seconds[variant] for block in evidence.blocks))
+    price_per_million = None if plan.hourly_price is None else plan.hourly_price * 1e6
+    activity = evidence.activity(variant)
+    # N-gram guesses in some steps only, so the window does not say how many guesses were made.
+    window = None if plan.method is Method.NGRAM else plan.window
+    acceptance = activity.acceptance(plan.profile, window) if variant is Variant.SPECULATIVE else None
+    return ArmFigures(
+        requests=requests,
+        errors=errors,
+        loops=sum(pair.looped is variant for pair in evidence.pairs()),
+        ttft_ms=_distribution(_milliseconds(evidence, variant, lambda reply: reply.ttft)),
+        itl_ms=_distribution(_milliseconds(evidence, variant, lambda reply: reply.itl)),
+        e2e_ms=_distribution(_milliseconds(evidence, variant, lambda reply: reply.e2e)),
+        first_content_ms=_distribution(_milliseconds(evidence, variant, lambda reply: reply.first_content)),
+        mean_output_tokens=_quotient(tokens, requests - errors),
+        output_tokens_per_second=throughput,
+        cost_per_million_tokens=_quotient(price_per_million, 3600 * (throughput or 0)),
+        tokens_per_step=_quotient(activity.tokens_per_step, 1),
+        acceptance_rate=_quotient(acceptance, 1),
+    )
+
+
+def _tokens(evidence: Evidence, variant: Variant) -> int:
+    return sum(block.tokens(variant) for block in evidence.blocks)
+
+
+def _quotient(numerator: float | None, denominator: float) -> float | None:
+    return rounded(numerator / denominator) if numerator is not None and denominator else None
+
+
+def _milliseconds(evidence: Evidence, variant: Variant, measure: Measure) -> list[float]:
+    return [1000 * seconds for seconds in map(measure, evidence.replies(variant)) if seconds]
+
+
+def _distribution(values: list[float]) -> Distribution | None:
+    if not values:
+        return None
+    p50, p90, p99 = map(rounded, np.percentile(values, (50, 90, 99)))
+    return Distribution(mean=rounded(fmean(values)), p50=p50, p90=p90, p99=p99)
+
+
+def _histogram(evidence: Evidence, measure: Measure) -> Histogram | None:
+    arms = [_milliseconds(evidence, variant, measure) for variant in Variant]
+    if not (values := arms[0] + arms[1]):
+        return None
+    low, high = rounded(min(values) / 1.01), rounded(max(values) * 1.01)
+    edges = np.geomspace(low, high, HISTOGRAM_BINS + 1)
+    baseline, speculative = (np.histogram(arm, edges)[0].tolist() for arm in arms)
+    return Histogram(low_ms=low, high_ms=high, baseline=baseline, speculative=speculative)
+
+
+def _ranked_prompts(evidence: Evidence) -> list[PromptGain]:
+    """The best first."""
+    repeats = defaultdict(list)
+    for position, _, *latencies in evidence.compared(lambda reply: reply.itl):
+        repeats[position].append(latencies)
+    gains = []
+    for position, pairs in repeats.items():
+        baseline, speculative = (1000 * geometric_mean(arm) for arm in zip(*pairs, strict=True))
+        gains.append(
+            PromptGain(
+                position=position,
+                speedup=rounded(baseline / speculative),
+                baseline_itl_ms=rounded(baseline),
+                speculative_itl_ms=rounded(speculative),
+            )
+        )
+    return sorted(gains, key=lambda gain: -gain.speedup)

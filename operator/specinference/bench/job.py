@@ -1,0 +1,136 @@
+"""The benchmark as a Job runs it: from a plan to a result, with its artifacts and CloudWatch figures."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from specinference.api.errors import InputError
+from specinference.api.jobs import BenchmarkPlan
+from specinference.api.profiles import Variant
+from specinference.api.results import BenchmarkResult, Distribution
+from specinference.api.workloads import PromptSubset, Verdict, Workload
+from specinference.bench.client import api_key, server_url
+from specinference.bench.experiment import Experiment, Progress
+from specinference.bench.outputs import write_outputs
+from specinference.bench.plan import DEFAULT_MAX_PROMPTS, LoadedWorkload, Plan
+from specinference.bench.process import run_load
+from specinference.bench.prompts import load_prompts, parse_source
+from specinference.bench.records import Records, artifact
+from specinference.bench.summary import summarise
+from specinference.storage.files import upload_file
+from specinference.telemetry.cloudwatch import CloudWatchError, Figures, Publisher
+
+_SEED = 0
+"""Every run of a benchmark samples the same prompts, so that two runs can be compared."""
+
+
+def run_benchmark(job: BenchmarkPlan, say: Callable[[str], None]) -> BenchmarkResult:
+    """Raises InputError only while nothing has been measured. Later troubles are warnings in the result."""
+    plan = _plan(job)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        experiment = Experiment(
+            plan, Records(folder, plan.api_key) if job.artifacts else None, _on_change(say)
+        )
+        run_load(experiment.run())
+        if experiment.unreachable:  # this says nothing about speculation, so it must not become a verdict
+            raise InputError(str(experiment.problem), reason="EngineUnreachable", curable=True)
+        result = summarise(experiment)
+        if job.artifacts:
+            result = _store(result, experiment, folder, f"{job.artifacts.rstrip('/')}/{job.run}")
+    if job.cloud_watch:
+        try:
+            Publisher(job.cloud_watch).publish(_figures(result, job))
+        except CloudWatchError as error:
+            result = _warned(result, f"{error}.")
+    return result
+
+
+def _plan(job: BenchmarkPlan) -> Plan:
+    urls = {Variant.BASELINE: job.baseline_url, Variant.SPECULATIVE: job.speculative_url}
+    return Plan(
+        urls={variant: server_url(url) for variant, url in urls.items()},
+        workloads=[_load(workload, job.prompt_subset) for workload in job.workloads],
+        concurrency=job.concurrency,
+        max_seconds=job.max_seconds,
+        model=job.model,
+        api_key=api_key(),
+        margin_percent=job.margin_percent,
+        hourly_price=job.hourly_price,
+        seed=_SEED,
+        namespace=job.namespace,
+        inference=job.inference,
+        profile=job.profile,
+        method=job.method,
+        window=job.num_speculative_tokens,
+        max_model_len=job.max_model_len,
+        prompt_subset=job.prompt_subset,
+    )
+
+
+def _load(workload: Workload, subset: PromptSubset | None) -> LoadedWorkload:
+    limit = workload.max_prompts or DEFAULT_MAX_PROMPTS
+    return LoadedWorkload(
+        name=workload.name,
+        source=workload.prompts,
+        sample=load_prompts(
+            parse_source(workload.prompts), limit=limit, seed=_SEED, subset=subset, column=workload.column
+        ),
+        max_tokens=workload.max_tokens,
+        temperature=workload.temperature,
+        weight=workload.weight,
+        extra_body=workload.extra_body,
+    )
+
+
+def _on_change(say: Callable[[str], None]) -> Callable[[Progress], None]:
+    """Each new line becomes a write to the benchmark's status."""
+    said = ""
+
+    def report(progress: Progress) -> None:
+        nonlocal said
+        if str(progress) != said:
+            say(said := str(progress))
+
+    return report
+
+
+def _store(result: BenchmarkResult, experiment: Experiment, folder: Path, place: str) -> BenchmarkResult:
+    stored = result.model_copy(update={"artifacts": place})
+    try:
+        write_outputs(folder, stored, experiment)
+        for file in sorted(filter(Path.is_file, folder.rglob("*"))):
+            upload_file(file, artifact(place, file.relative_to(folder).as_posix()))
+    except (InputError, OSError) as error:
+        return _warned(result, f"The raw records were not stored: {error}")
+    return stored
+
+
+def _warned(result: BenchmarkResult, warning: str) -> BenchmarkResult:
+    return result.model_copy(update={"warnings": [*result.warnings, warning]})
+
+
+def _figures(result: BenchmarkResult, job: BenchmarkPlan) -> Iterator[Figures]:
+    for scenario in result.scenarios:
+        if scenario.verdict is Verdict.INVALID:  # a broken arm's speed would look fine on a dashboard
+            continue
+        for variant in Variant:
+            arm = scenario.arm(variant)
+            yield Figures(
+                dimensions={
+                    "Namespace": job.namespace,
+                    "Inference": job.inference,
+                    "Variant": variant,
+                    "Workload": scenario.workload,
+                    "Concurrency": str(scenario.concurrency),
+                },
+                ttft_seconds=_mean_seconds(arm.ttft_ms),
+                inter_token_seconds=_mean_seconds(arm.itl_ms),
+                end_to_end_seconds=_mean_seconds(arm.e2e_ms),
+                output_tokens_per_second=arm.output_tokens_per_second,
+                tokens_per_step=arm.tokens_per_step,
+            )
+
+
+def _mean_seconds(distribution: Distribution | None) -> float | None:
+    return distribution.mean / 1000 if distribution else None

@@ -1,0 +1,113 @@
+"""From the verdicts of the scenarios to one for the run, and a sentence that says what to do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from specinference.api.profiles import Variant
+from specinference.api.workloads import Verdict
+from specinference.bench.statistics import Interval, weighted_interval
+from specinference.bench.verdicts import Gains, Judgement, weigh
+
+_NAMED = 4
+"""A sentence names this many workloads, and counts the rest."""
+_BETTER_OFF = {
+    Verdict.FASTER: Variant.SPECULATIVE,
+    Verdict.SLOWER: Variant.BASELINE,
+    Verdict.NO_DIFFERENCE: Variant.BASELINE,
+}
+
+
+class Judged(NamedTuple):
+    workload: str
+    concurrency: int
+    weight: float
+    judgement: Judgement
+
+    def __str__(self) -> str:
+        return f"{self.workload} at concurrency {self.concurrency}"
+
+
+@dataclass(frozen=True)
+class Overall:
+    scenarios: Sequence[Judged]
+    margin: float
+
+    @property
+    def judgement(self) -> Judgement:
+        if invalid := self._with(Verdict.INVALID):
+            return _as_only(invalid[0])
+        gains = self._weighted_gains()
+        faster, slower = self._with(Verdict.FASTER), self._with(Verdict.SLOWER)
+        unfinished = [each for each in self.scenarios if not each.judgement.finished]
+        if faster and (slower or unfinished):
+            other = f"slower for {_listed(slower)}" if slower else f"unfinished for {_listed(unfinished)}"
+            return Judgement(Verdict.MIXED, f"faster for {_listed(faster)}, but {other}", gains)
+        if deciding := slower or unfinished or [each for each in self._top if not each.judgement.gains.itl]:
+            return replace(_as_only(deciding[0]), gains=gains)
+        if len(self._top) == 1:
+            return _as_only(self._top[0])
+        weighed = weigh(gains, self.margin)
+        scope = f"over {len(self._top)} workloads at concurrency {self._top[0].concurrency}"
+        return replace(weighed, reason=f"{scope}: {weighed.reason}")
+
+    def send_to(self, workload: str) -> Variant | None:
+        verdict = next(each.judgement.verdict for each in self._top if each.workload == workload)
+        return None if self._with(Verdict.INVALID) else _BETTER_OFF.get(verdict)
+
+    def advice(self, inference: str | None) -> str:
+        baseline, speculative = (
+            f"the Service {inference}-{variant}" if inference else f"the {variant} server"
+            for variant in Variant
+        )
+        judgement = self.judgement
+        if judgement.verdict is Verdict.INVALID:
+            return "Draw no conclusion from this run: fix the cause, and run it again."
+        if judgement.verdict is Verdict.FASTER and judgement.gains.itl:
+            gain = f"{judgement.gains.itl.ratio.value:.2f}x as fast at concurrency {self._top[0].concurrency}"
+            return f"Send your traffic to {speculative}: its tokens come {gain}."
+        if winners := self._winners():
+            return f"Send {winners} to {speculative}, and keep the rest on {baseline}."
+        if judgement.verdict is Verdict.SLOWER:
+            return f"Stay with {baseline}: speculation slows these prompts down."
+        if judgement.verdict is Verdict.NO_DIFFERENCE:
+            return f"Stay with {baseline}: speculation gains nothing worth having on these prompts."
+        return f"Stay with {baseline} for now: it takes more prompts or more quiet time to tell."
+
+    @property
+    def _top(self) -> list[Judged]:
+        highest = max(each.concurrency for each in self.scenarios)
+        return [each for each in self.scenarios if each.concurrency == highest]
+
+    def _with(self, verdict: Verdict) -> list[Judged]:
+        return [each for each in self.scenarios if each.judgement.verdict is verdict]
+
+    def _weighted_gains(self) -> Gains:
+        def weighted(name: str) -> Interval | None:
+            parts = [(each.weight, getattr(each.judgement.gains, name)) for each in self._top]
+            return weighted_interval(parts) if all(part for _, part in parts) else None
+
+        return Gains(**{name: weighted(name) for name in vars(Gains())})
+
+    def _winners(self) -> str:
+        """The workloads that gain, each with the concurrencies at which it does unless that is all."""
+        every = {each.concurrency for each in self.scenarios}
+        gaining: dict[str, list[int]] = {}
+        for each in self._with(Verdict.FASTER):
+            gaining.setdefault(each.workload, []).append(each.concurrency)
+        return _listed(
+            [
+                name if set(levels) == every else f"{name} (at concurrency {' or '.join(map(str, levels))})"
+                for name, levels in gaining.items()
+            ]
+        )
+
+
+def _as_only(scenario: Judged) -> Judgement:
+    """A reason never opens with a name, so that it can be given a capital."""
+    return replace(scenario.judgement, reason=f"for {scenario}: {scenario.judgement.reason}")
+
+
+def _listed(things: Sequence[object]) -> str:
+    names = [*map(str, things[:_NAMED]), *([f"{len(things) - _NAMED} more"] if things[_NAMED:] else [])]
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))

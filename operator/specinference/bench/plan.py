@@ -1,0 +1,49 @@
+"""What an experiment is asked to do, whether a command line or a Job asks."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from specinference.api.profiles import Method, Profile, Variant
+from specinference.api.workloads import PromptSubset
+from specinference.bench.prompts import PromptSet
+
+DEFAULT_MAX_PROMPTS = 400
+"""Enough to tell a gain of 10% from one of 5% at the usual spread. Most scenarios stop far sooner."""
+
+
+@dataclass(frozen=True)
+class LoadedWorkload:
+    name: str
+    source: str
+    sample: PromptSet
+    max_tokens: int | None = None
+    temperature: float = 0
+    weight: float = 1
+    extra_body: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    urls: dict[Variant, str]
+    workloads: list[LoadedWorkload]
+    concurrency: list[int]
+    max_seconds: float
+    model: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    margin_percent: float = 5
+    hourly_price: float | None = None
+    seed: int = 0
+    # The rest is known only in a cluster.
+    namespace: str | None = None
+    inference: str | None = None
+    profile: Profile | None = None
+    method: Method | None = None
+    window: int | None = None
+    max_model_len: int | None = None
+    prompt_subset: PromptSubset | None = None
+
+    @property
+    def margin(self) -> float:
+        """As the logarithm of a ratio."""
+        return math.log1p(self.margin_percent / 100)

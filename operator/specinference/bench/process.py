@@ -1,0 +1,39 @@
+"""Sets the process up as a load generator, and runs an experiment in it."""
+
+import asyncio
+import gc
+import resource
+import signal
+from collections.abc import Coroutine, Iterable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import uvloop
+
+_OPEN_FILES = 8192
+"""Two arms at the highest concurrency, with room to spare. The usual soft limit is 1,024."""
+
+T = TypeVar("T")
+
+
+def run_load(work: Coroutine[Any, Any, T], stop_on: Iterable[signal.Signals] = ()) -> T | None:
+    """Returns None if one of the signals stopped the work."""
+
+    async def stoppable() -> T | None:
+        task = asyncio.create_task(work)
+        for number in stop_on:
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        await asyncio.wait([task])
+        return None if task.cancelled() else task.result()
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+    # A full collection over the imported libraries would pause every stream for tens of milliseconds.
+    gc.freeze()
+    try:
+        return uvloop.run(stoppable())
+    finally:
+        gc.unfreeze()

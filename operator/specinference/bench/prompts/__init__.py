@@ -1,0 +1,24 @@
+"""Prompt files in the usual formats, told apart by content and read as a stream.
+
+Bytes become text (`decoding`), text becomes records (`json_records`, `tables`), records become prompts
+(`shapes`), and `sampling` keeps a few of them. `reader` joins the steps.
+"""
+
+from specinference.bench.prompts.prompt import Message, Prompt, PromptFormat, PromptSet, text_of
+from specinference.bench.prompts.reader import PromptReader, read_prompts
+from specinference.bench.prompts.sampling import load_prompts
+from specinference.bench.prompts.sources import Source, parse_source, workload_name
+
+__all__ = [
+    "Message",
+    "Prompt",
+    "PromptFormat",
+    "PromptReader",
+    "PromptSet",
+    "Source",
+    "load_prompts",
+    "parse_source",
+    "read_prompts",
+    "text_of",
+    "workload_name",
+]

@@ -1,0 +1,156 @@
+"""Records from CSV and its relatives: any usual separator, and a header that may stand under a title."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from specinference.bench.prompts.faults import MAX_RECORD_BYTES, RECORD_TOO_LARGE, FileError
+from specinference.bench.prompts.shapes import PROMPT_FIELDS, field_name
+
+_SEPARATORS = ",;\t|"
+_NO_SEPARATOR = "\0"  # for a table of one column; decoding lets no such character through
+_MAX_TITLE_LINES = 10
+_MAX_TITLE_LINES_OVER_ONE_COLUMN = 3
+_ROWS_COMPARED = 20
+_COLUMN_NAME = re.compile(r"[^\W\d][-\w.]*( [-\w.()]+){0,2}|")
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES + 1))
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int
+    separator: str
+    names: list[str]
+    column: str
+    """The name of the column that holds the prompts."""
+
+
+def find_header(head: str, column: str | None) -> Header | None:
+    """None means that this is no table. One whose prompts cannot be found is refused."""
+    readings = list(_readings(head.split("\n")))
+    wanted = (field_name(column),) if column else PROMPT_FIELDS
+    for reading in sorted(readings, key=_Reading.doubts):
+        names = [field_name(cell) for cell in reading.header]
+        found = next((name for name in wanted if name in names), None)
+        if found and (column or reading.is_header(found)):
+            if names.count(found) > 1:
+                raise FileError(f"two columns are named '{found}'. Rename one of them", reading.line)
+            return Header(reading.line, reading.separator if len(names) > 1 else _NO_SEPARATOR, names, found)
+    if column:
+        raise FileError(f"no header near the top has a column '{column}'. Check it, or leave --column out")
+    if table := next((reading for reading in readings if reading.is_table), None):
+        raise FileError(
+            f"this looks like a table of {len(table.header)} columns, and none is named 'prompt'. "
+            "Give that name to the column of prompts in a header row, or choose one with --column",
+            table.line,
+        )
+    return None
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """The top of the file, supposing that one line is the header and one character the separator."""
+
+    line: int
+    separator: str
+    header: list[str]
+    body: list[list[str]]
+    title: list[str]
+    is_prose: bool
+    """A space follows the separator, as in a sentence."""
+
+    @property
+    def has_columns(self) -> bool:
+        return sum(bool(cell.strip()) for cell in self.header) > 1
+
+    @property
+    def has_names(self) -> bool:
+        return all(_COLUMN_NAME.fullmatch(cell.strip()) for cell in self.header)
+
+    def doubts(self) -> tuple[bool, ...]:
+        """Orders the readings. A title may say "Prompts" or "Prompts, May", and is then no header."""
+        is_plural = not {"prompts", "questions"}.isdisjoint(map(field_name, self.header))
+        return is_plural and (self.is_prose or not self.has_columns), not self.has_columns, self.is_prose
+
+    def is_header(self, column: str) -> bool:
+        """Rather than a line of plain text that holds the word, such as "Read, question, act"."""
+        if len(self.header) == 1:
+            is_set_apart = not self.title or not self.title[-1].strip() or column.startswith("prompt")
+            title_lines = sum(bool(line.strip()) for line in self.title)
+            return is_set_apart and title_lines <= _MAX_TITLE_LINES_OVER_ONE_COLUMN
+        rows_fit = 2 * sum(len(row) == len(self.header) for row in self.body) > len(self.body)
+        return (rows_fit and self.has_names) if self.is_prose else (rows_fit or self.has_names)
+
+    @property
+    def is_table(self) -> bool:
+        """Even without a column that we know."""
+        body = self.body[:-1] or self.body  # the last row may be cut, or a footer
+        if self.is_prose or not (body and self.has_columns):
+            return False
+        is_numbered = len({row[0] for row in (self.header, *body) if row[0].isdigit()}) > len(body) > 1
+        return all(len(row) == len(self.header) for row in body) and (is_numbered or self.has_names)
+
+
+def _readings(lines: list[str]) -> Iterator[_Reading]:
+    starts = (start for start, line in enumerate(lines) if line.strip(_SEPARATORS + ' "'))
+    for start in islice(starts, _MAX_TITLE_LINES + 1):
+        for separator in sorted(_SEPARATORS, key=lines[start].count, reverse=True):
+            rows = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+            header = next(rows)
+            if rows.line_num == 1:
+                body = list(islice((row for row in rows if "".join(row).strip()), _ROWS_COMPARED))
+                is_prose = separator != "\t" and f"{separator} " in lines[start]
+                yield _Reading(start + 1, separator, header, body, lines[:start], is_prose)
+
+
+def table_records(lines: Iterable[tuple[int, str]], header: Header) -> Iterator[tuple[int, dict[str, str]]]:
+    """Every row below the header that is not empty, with the line on which it starts."""
+    for line, row in _rows(islice(lines, header.line, None), header.separator):
+        cells = [cell.strip() for cell in row]
+        if any(cells[len(header.names) :]):
+            cause = f"the row has {len(cells)} cells and the header has {len(header.names)}"
+            raise FileError(f"{cause}. Put quotes around text that holds {header.separator!r}", line)
+        if any(cells) and cells != ["```"] and not _repeats(header, cells):
+            yield line, dict(zip(header.names, cells, strict=False))
+
+
+def _rows(lines: Iterable[tuple[int, str]], separator: str) -> Iterator[tuple[int, list[str]]]:
+    start = size = 0
+    last = (0, "")
+
+    def feed() -> Iterator[str]:
+        nonlocal start, size, last
+        for last in lines:
+            start = start or last[0]
+            size += len(last[1].encode())
+            if size + last[0] - start > MAX_RECORD_BYTES:
+                raise FileError(f"{RECORD_TOO_LARGE}, or close its quote", start)
+            yield last[1] + "\n"
+
+    reader = csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        start = size = 0
+        try:
+            row = next(reader, None)
+        except csv.Error:
+            row = _forgive_stray_quotes(last[1], separator) if last[0] == start else None
+            if row is None:
+                cause = 'a quote is not closed, or stands alone inside a quoted cell. Write it there as ""'
+                raise FileError(cause, start) from None
+        if row is None:
+            return
+        yield start, row
+
+
+def _forgive_stray_quotes(line: str, separator: str) -> list[str] | None:
+    """As spreadsheets do, but within one line only: a quote left open would swallow the rows below it."""
+    row, *others = csv.reader([line, "next"], delimiter=separator, skipinitialspace=True)
+    return row if others else None
+
+
+def _repeats(header: Header, cells: list[str]) -> bool:
+    """Files that were joined keep their headers."""
+    return all(len(cell) < 100 for cell in cells) and [field_name(cell) for cell in cells] == header.names

@@ -1,0 +1,123 @@
+"""The report of a benchmark: chooses what each section shows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC
+
+from markupsafe import Markup
+
+from specinference.api.results import BenchmarkResult, Distribution, PromptGain, Ratio, Scenario
+from specinference.api.workloads import Verdict
+from specinference.bench.report import charts
+from specinference.bench.report.page import render_page
+from specinference.bench.report.scale import RatioScale
+
+PromptTexts = Mapping[tuple[str, int], str]
+"""A prompt's text, by its workload's name and its position in the file."""
+
+EXCERPT_CHARACTERS = 200
+
+_HEADLINES = {
+    Verdict.FASTER: "Speculation is faster",
+    Verdict.SLOWER: "Speculation is slower",
+    Verdict.NO_DIFFERENCE: "Speculation makes no practical difference",
+    Verdict.MIXED: "Speculation helps only some of this traffic",
+    Verdict.INCONCLUSIVE: "The evidence does not settle it",
+    Verdict.INVALID: "This run cannot be trusted",
+}
+
+
+@dataclass(frozen=True)
+class _Latency:
+    title: str
+    baseline: Distribution | None
+    speculative: Distribution | None
+    chart: Markup | None
+
+
+@dataclass(frozen=True)
+class _RankedPrompt:
+    gain: PromptGain
+    excerpt: str | None
+
+
+def render_report(result: BenchmarkResult, prompt_texts: PromptTexts | None = None) -> str:
+    """Prompts are named by their position, and quoted only where `prompt_texts` has them."""
+    # A broken arm can be very fast, so the figures of an invalid scenario are never presented as a gain.
+    sound = [scenario for scenario in result.scenarios if scenario.verdict is not Verdict.INVALID]
+    measured = [scenario for scenario in sound if scenario.speedup]
+    busiest = _busiest(measured)
+    margin = 1 + result.settings.margin_percent / 100
+    bounds = (bound for s in sound if s.speedup for bound in (s.speedup.low, s.speedup.high))
+    scale = RatioScale.around([margin, 1 / margin, *bounds])
+    started = result.started_at
+    return render_page(
+        "benchmark.html",
+        result=result,
+        headline=_HEADLINES[result.verdict],
+        speedup=None if result.verdict is Verdict.INVALID else result.speedup,
+        started=f"{started.astimezone(UTC):%Y-%m-%d %H:%M} UTC",
+        measured=measured,
+        scale=scale,
+        margin=margin,
+        loads=_load_charts(sound, scale),
+        latencies=[(scenario, shown) for scenario in busiest if (shown := _latencies(scenario))],
+        costs=[
+            s for s in sound if s.baseline.cost_per_million_tokens and s.speculative.cost_per_million_tokens
+        ],
+        rankings=[
+            (s, _ranked(s, s.gained_most, prompt_texts), _ranked(s, s.gained_least, prompt_texts))
+            for s in busiest
+            if s.gained_most or s.gained_least
+        ],
+    )
+
+
+def _busiest(scenarios: list[Scenario]) -> list[Scenario]:
+    """Each workload at its highest concurrency, which is where the verdict is made."""
+    busiest: dict[str, Scenario] = {}
+    for scenario in scenarios:
+        if scenario.concurrency >= busiest.get(scenario.workload, scenario).concurrency:
+            busiest[scenario.workload] = scenario
+    return list(busiest.values())
+
+
+def _load_charts(scenarios: list[Scenario], scale: RatioScale) -> dict[str, Markup]:
+    speedups: dict[str, dict[int, Ratio]] = {scenario.workload: {} for scenario in scenarios}
+    for scenario in sorted(scenarios, key=lambda scenario: scenario.concurrency):
+        if scenario.speedup:
+            speedups[scenario.workload][scenario.concurrency] = scenario.speedup
+    levels = sorted({scenario.concurrency for scenario in scenarios})
+    return {
+        workload: charts.concurrency_chart(by_level, levels, scale)
+        for workload, by_level in speedups.items()
+        if len(by_level) > 1
+    }
+
+
+def _latencies(scenario: Scenario) -> list[_Latency]:
+    baseline, speculative, histograms = scenario.baseline, scenario.speculative, scenario.histograms
+    kinds = (
+        ("Between tokens", baseline.itl_ms, speculative.itl_ms, histograms.itl),
+        ("To the first token", baseline.ttft_ms, speculative.ttft_ms, histograms.ttft),
+        ("To the end of the reply", baseline.e2e_ms, speculative.e2e_ms, histograms.e2e),
+        ("To the answer, after reasoning", baseline.first_content_ms, speculative.first_content_ms, None),
+    )
+    return [
+        _Latency(title, before, after, charts.histogram_chart(histogram) if histogram else None)
+        for title, before, after, histogram in kinds
+        if before or after
+    ]
+
+
+def _ranked(scenario: Scenario, gains: list[PromptGain], texts: PromptTexts | None) -> list[_RankedPrompt]:
+    return [
+        _RankedPrompt(gain, _excerpt((texts or {}).get((scenario.workload, gain.position)))) for gain in gains
+    ]
+
+
+def _excerpt(text: str | None) -> str | None:
+    if not text:
+        return None
+    line = " ".join(text.split())
+    return line if len(line) <= EXCERPT_CHARACTERS else line[:EXCERPT_CHARACTERS] + "\N{HORIZONTAL ELLIPSIS}"

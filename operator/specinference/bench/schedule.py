@@ -1,0 +1,53 @@
+"""How a scenario's prompts are cut into blocks, and after which blocks the verdict is looked at.
+
+All of it is fixed before the first request. That is what lets a scenario stop early and keep its error rate.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+from specinference.bench.statistics import ALPHA, MIN_UNITS
+
+_FIRST_LOOK_PROMPTS = 20
+"""Even a clear verdict should rest on a fair part of the workload."""
+_REPEATED_BLOCKS = 10
+"""For prompts that are too few to fill the smallest number of blocks, and so are sent again anyway."""
+
+
+@dataclass(frozen=True)
+class Schedule:
+    prompts: int
+    block_size: int
+    looks: tuple[int, ...]
+    """Counts of blocks. The last ends the scenario."""
+
+    @classmethod
+    def of(cls, prompts: int, concurrency: int) -> Self:
+        # Several requests to a worker, or a block would be all ramp-up and drain. One worker has neither.
+        smallest = 1 if concurrency == 1 else 2 * concurrency
+        size = min(max(prompts // 10, smallest), 4 * concurrency)
+        last = math.ceil(prompts / size)
+        if last < MIN_UNITS:
+            last = _REPEATED_BLOCKS
+        looks = []
+        look = max(MIN_UNITS, math.ceil(min(prompts, _FIRST_LOOK_PROMPTS) / size))
+        while look * 1.5 <= last:  # a look just before the last would only widen the intervals
+            looks.append(look)
+            look *= 2
+        return cls(prompts, size, (*looks, last))
+
+    @property
+    def alpha(self) -> float:
+        """Each look gets an equal share of the chance to be wrong."""
+        return ALPHA / len(self.looks)
+
+    @property
+    def requests(self) -> int:
+        """To each arm, if the scenario runs to its end."""
+        return self.looks[-1] * self.block_size
+
+    def block(self, number: int) -> list[tuple[int, int]]:
+        """For each request, the lap through the prompts and the index of its prompt."""
+        first = number * self.block_size
+        return [divmod(request, self.prompts) for request in range(first, first + self.block_size)]

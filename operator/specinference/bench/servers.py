@@ -1,0 +1,98 @@
+"""Finds out what a server serves and which request fields it takes, with a prompt of our own."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+from specinference.bench.client import Client, UnreachableError
+from specinference.bench.replies import RequestError
+
+_GREETING = [{"role": "user", "content": "Count from one to five."}]
+_STREAM_OPTIONS: tuple[dict[str, Any], ...] = (
+    {"stream_options": {"include_usage": True, "continuous_usage_stats": True}},
+    {"stream_options": {"include_usage": True}},
+    {},
+)
+_REFUSED = (400, 422)
+
+
+@dataclass(frozen=True)
+class Server:
+    client: Client
+    model: str
+    fields: dict[str, Any]
+    """What every request to this server should hold: the model, and the stream options that it takes."""
+    max_model_len: int | None
+    reports_usage: bool
+    takes_cache_salt: bool
+    tokenizes: bool
+
+    async def count_tokens(self, **text: Any) -> int | None:
+        """By the server's own tokenizer, of `messages=` or of a `prompt=`."""
+        return await _count_tokens(self.client, self.model, text) if self.tokenizes else None
+
+
+async def meet(client: Client, model: str | None = None) -> Server:
+    """Raises RequestError. Its message is safe to show, because no prompt of the user's has been sent."""
+    listed = await _list_models(client, required=model is None)
+    model = model or _only_model(listed)
+    greeting = {"messages": _GREETING, "max_tokens": 2, "temperature": 0}
+    for options in _STREAM_OPTIONS:
+        fields = {"model": model, **options}
+        reply = await client.stream({**greeting, **fields})
+        if not reply.error or reply.error.code not in _REFUSED:
+            break
+    if reply.error:
+        if listed and model not in listed and reply.error.code in (404, *_REFUSED):
+            raise RequestError(f"it does not serve {model!r}: use {_names(listed)} as the model")
+        raise reply.error
+    salted = await client.stream({**greeting, **fields, "cache_salt": secrets.token_hex(16)})
+    return Server(
+        client=client,
+        model=model,
+        fields=fields,
+        max_model_len=listed.get(model),
+        reports_usage=bool(reply.tokens),
+        takes_cache_salt=salted.error is None,
+        tokenizes=await _count_tokens(client, model, {"messages": _GREETING}) is not None,
+    )
+
+
+async def _list_models(client: Client, *, required: bool) -> dict[str, int | None]:
+    """Each model, with its context length where the server tells."""
+    try:
+        answer = await client.ask("/v1/models")
+    except RequestError as error:
+        if isinstance(error, UnreachableError) or (required and error.code not in (404, 405)):
+            raise
+        return {}
+    entries = answer.get("data") if isinstance(answer, dict) else None
+    return {
+        str(entry["id"]): _positive(entry.get("max_model_len"))
+        for entry in (entries if isinstance(entries, list) else [])
+        if isinstance(entry, dict) and "id" in entry and str(entry["id"]).isprintable()
+    }
+
+
+def _only_model(listed: dict[str, int | None]) -> str:
+    if not listed:
+        raise RequestError("/v1/models lists no model: check the URL, or name one with --model")
+    if len(listed) > 1:
+        raise RequestError(f"it serves several models: choose {_names(listed)} with --model")
+    return next(iter(listed))
+
+
+def _names(listed: dict[str, int | None]) -> str:
+    return " or ".join(map(repr, list(listed)[:4]))
+
+
+async def _count_tokens(client: Client, model: str, text: dict[str, Any]) -> int | None:
+    try:
+        answer = await client.ask("/tokenize", {"model": model, **text})
+    except RequestError:
+        return None
+    return _positive(answer.get("count")) if isinstance(answer, dict) else None
+
+
+def _positive(value: object) -> int | None:
+    return value if isinstance(value, int) and value > 0 else None
