@@ -1,0 +1,58 @@
+"""Opens the target and its drafts, and rules out a draft that could never run, before any time is spent."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from specinference.api import references
+from specinference.api.errors import InputError
+from specinference.api.jobs import Finding
+from specinference.api.profiles import Method
+from specinference.api.references import HubRef
+from specinference.api.replay import Draft, DroppedDraft, ReplayedDraft, ReplayPlan
+from specinference.models.preflight import preflight
+from specinference.models.stored import StoredModel, open_model
+from specinference.models.vocabulary import compare_tokenizers
+from specinference.models.weights import parameter_count
+
+_NOT_THE_DRAFTS_FAULT = ("StorageUnreachable", "NoSpace")
+
+
+@dataclass(frozen=True)
+class Entrant:
+    draft: ReplayedDraft
+    stored: StoredModel | None = None
+
+
+def open_reference(reference: str) -> StoredModel:
+    is_folder = reference.startswith(("/", ".", "~")) or Path(reference).is_dir()
+    return open_model(Path(reference).expanduser() if is_folder else reference)
+
+
+def admit(draft: Draft, target: StoredModel, plan: ReplayPlan) -> Entrant | DroppedDraft:
+    if draft.draft_model is None:
+        return Entrant(ReplayedDraft(method=draft.method))
+    try:
+        stored = open_reference(draft.draft_model)
+        for finding in _findings(draft, stored, target, plan):
+            if finding.severity == "Error":
+                raise InputError(finding.message, reason=finding.reason, curable=True)
+        facts = {"pinned": _pinned(draft.draft_model, stored), "parameters": parameter_count(stored)}
+    except InputError as error:
+        if error.reason in _NOT_THE_DRAFTS_FAULT:
+            raise
+        return DroppedDraft(**draft.dump(), reason=error.reason, message=str(error))
+    return Entrant(ReplayedDraft.model_validate(draft.dump() | facts), stored)
+
+
+def _findings(draft: Draft, stored: StoredModel, target: StoredModel, plan: ReplayPlan) -> list[Finding]:
+    if plan.preflight:
+        this_draft = {"draft_model": draft.draft_model, "method": draft.method}
+        return preflight(plan.preflight.model_copy(update=this_draft)).findings
+    finding = compare_tokenizers(target, stored) if draft.method is Method.DRAFT_MODEL else None
+    return [finding] if finding else []
+
+
+def _pinned(reference: str, stored: StoredModel) -> str:
+    if stored.commit and isinstance(hub := references.parse(reference), HubRef):
+        return str(HubRef(hub.repo, stored.commit))
+    return reference

@@ -1,0 +1,110 @@
+"""A whole replay: admit the drafts, record the baseline once, and run each draft over its replies."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from specinference.api.errors import InputError
+from specinference.api.profiles import Method
+from specinference.api.replay import DroppedDraft, ReplayedDraft, ReplayPlan, ReplayResult
+from specinference.api.workloads import PromptSubset, Workload
+from specinference.bench.prompts import Prompt, load_prompts, parse_source
+from specinference.models.stored import download_model
+from specinference.models.weights import parameter_count
+from specinference.replay import walk
+from specinference.replay.lineup import Entrant, admit, open_reference
+
+if TYPE_CHECKING:
+    from specinference.replay.recording import Recording
+
+Progress = Callable[[str], None]
+
+
+def replay(plan: ReplayPlan, progress: Progress, cache: Path | None = None) -> ReplayResult:
+    """Downloads are kept in `cache`. Without one, each draft is removed before the next is fetched."""
+    _require_the_extra()
+    samples = {workload.name: _sample(workload, plan) for workload in plan.workloads}
+    target = open_reference(plan.model)
+    lineup = [admit(draft, target, plan) for draft in plan.drafts]
+    entrants = [entry for entry in lineup if isinstance(entry, Entrant)]
+    result = ReplayResult(
+        windows=plan.windows,
+        weights={workload.name: workload.weight for workload in plan.workloads},
+        replies=0,
+        reply_tokens=0,
+        target_parameters=parameter_count(target),
+        dropped=[entry for entry in lineup if isinstance(entry, DroppedDraft)],
+    )
+    if not entrants:
+        return result
+
+    from specinference.replay.recording import record
+    from specinference.replay.tokens import TargetTokenizer
+
+    with TemporaryDirectory() as scratch:
+        folder = download_model(target, cache or Path(scratch), progress, weights=False)
+        recording = asyncio.run(record(plan, samples, TargetTokenizer(folder, plan.model), progress))
+    replies = [transcript.reply for each in recording.transcripts.values() for transcript in each]
+    return result.model_copy(
+        update={
+            "replies": len(replies),
+            "reply_tokens": sum(map(len, replies)),
+            "baseline_token_ms": round(median(recording.token_ms), 2),
+            "drafts": [replay_draft(entrant, recording, plan, progress, cache) for entrant in entrants],
+        }
+    )
+
+
+def replay_draft(
+    entrant: Entrant, recording: "Recording", plan: ReplayPlan, progress: Progress, cache: Path | None = None
+) -> ReplayedDraft:
+    """A draft that cannot be replayed stays in the running, with no figures: a trial can still count them."""
+    draft, guesses = entrant.draft, [plan.profile.guesses(window) for window in plan.windows]
+    if draft.method not in (Method.DRAFT_MODEL, Method.NGRAM):
+        return draft
+    with TemporaryDirectory() as scratch:
+        runs_of = _guesser(entrant, plan, cache or Path(scratch), progress)
+        if runs_of is None:
+            return draft
+        figures = {}
+        for workload, transcripts in recording.transcripts.items():
+            progress(f"replaying {draft.label} over {workload}")
+            figures[workload] = walk.tokens_per_step(map(runs_of, transcripts), guesses)
+    return draft.model_copy(update={"tokens_per_step": figures})
+
+
+def _guesser(
+    entrant: Entrant, plan: ReplayPlan, downloads: Path, progress: Progress
+) -> Callable[[walk.Transcript], Sequence[int]] | None:
+    if entrant.stored is None:
+        return lambda transcript: walk.ngram_runs(transcript, plan.ngram_lengths)
+
+    from specinference.replay.drafter import Drafter
+
+    folder = download_model(entrant.stored, downloads, progress)
+    try:
+        drafter = Drafter(folder, entrant.draft.label)
+    except InputError as error:
+        progress(str(error))
+        return None
+    return lambda transcript: walk.runs_of_matches(drafter.matches(transcript))
+
+
+def _sample(workload: Workload, plan: ReplayPlan) -> list[Prompt]:
+    source = parse_source(workload.prompts)
+    if plan.prompt_subset:  # a file too small to spare held-out prompts must fail now, not after a compile
+        load_prompts(source, limit=1, seed=0, subset=PromptSubset.HELD_OUT, column=workload.column)
+    limit = min(plan.prompts_per_workload, workload.max_prompts or plan.prompts_per_workload)
+    return load_prompts(
+        source, limit=limit, seed=0, subset=plan.prompt_subset, column=workload.column
+    ).prompts
+
+
+def _require_the_extra() -> None:
+    if not (find_spec("torch") and find_spec("transformers")):
+        remedy = 'run pip install ".[predict]" in a clone of specinference, or use its replay image'
+        raise InputError(f"replay needs torch and transformers: {remedy}", reason="ReplayUnavailable")

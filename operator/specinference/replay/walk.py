@@ -1,0 +1,63 @@
+"""From one pass over a recorded reply to the steps that speculation would take at any window.
+
+At temperature 0 the reply is the same with speculation as without. So all that matters about a draft is, for
+each position of the reply, how many guesses in a row it would get right if a step began there: its runs.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from specinference.api.inference import MAX_WINDOW
+
+
+@dataclass(frozen=True)
+class Transcript:
+    prompt: Sequence[int]
+    reply: Sequence[int]
+
+
+def runs_of_matches(matches: Sequence[bool]) -> list[int]:
+    """While a draft guesses right it reads the true reply, so its guesses are those of a single pass."""
+    runs = [0] * (len(matches) + 1)
+    for position in reversed(range(len(matches))):
+        runs[position] = runs[position + 1] + 1 if matches[position] else 0
+    return runs[:-1]
+
+
+def ngram_runs(transcript: Transcript, lengths: tuple[int, int]) -> list[int]:
+    """As vLLM does it: find where the longest ending first stood, and guess what followed there."""
+    tokens = (*transcript.prompt, *transcript.reply)
+    shortest, longest = lengths
+    first_end: dict[tuple[int, ...], int] = {}
+    runs = []
+    for end in range(len(tokens)):
+        sizes = range(min(longest, end), shortest - 1, -1)
+        places = [first_end.setdefault(tokens[end - size : end], end) for size in sizes]
+        if end >= len(transcript.prompt):
+            source = next((place for place in places if place < end), end)
+            guesses = tokens[source : min(source + MAX_WINDOW, end)]
+            runs.append(_common_start(guesses, tokens[end : end + MAX_WINDOW]))
+    return runs
+
+
+def _common_start(guesses: Sequence[int], truth: Sequence[int]) -> int:
+    wrong = (index for index, (guess, true) in enumerate(zip(guesses, truth, strict=False)) if guess != true)
+    return next(wrong, min(len(guesses), len(truth)))
+
+
+def count_steps(runs: Sequence[int], guesses: int) -> int:
+    """The first token comes from prefill. A step then keeps its right guesses, and the target adds one."""
+    position, steps = 1, 0
+    while position < len(runs):
+        position += min(runs[position], guesses) + 1
+        steps += 1
+    return steps
+
+
+def tokens_per_step(replies: Iterable[Sequence[int]], guesses: Sequence[int]) -> list[float]:
+    """Decoded tokens over steps, as an engine's counters give it, for each number of guesses in a step."""
+    tokens, steps = 0, [0] * len(guesses)
+    for runs in replies:
+        tokens += max(len(runs) - 1, 0)
+        steps = [total + count_steps(runs, count) for total, count in zip(steps, guesses, strict=True)]
+    return [round(tokens / total, 3) if total else 1.0 for total in steps]

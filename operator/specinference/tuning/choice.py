@@ -1,0 +1,107 @@
+"""Which candidate to try next, when to stop, and what to recommend."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtr
+
+from specinference.api.tuning import UNPLACED, Measured, Recommendation, Trial, TrialPhase
+from specinference.api.workloads import Verdict
+from specinference.tuning.acceptance import Floats
+from specinference.tuning.forecast import Forecast, evidence
+
+_WORTH_A_COMPILE = 0.002
+"""The expected gain in speed, over the best so far, below which the search stops."""
+_TYPICAL_NOISE = 0.015
+_OUTCOMES, _OUTCOME_WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
+"""Nine ways that a trial may come out, in standard deviations, which stand for the whole bell curve."""
+
+
+def next_trial(belief: Forecast, trials: Sequence[Trial], max_trials: int, margin: float) -> int | None:
+    """The index of the candidate to try, or None when none that is left can plausibly win."""
+    untried = _untried(belief, trials)
+    if len(trials) >= max_trials or not untried:
+        return None
+    measured = [belief.index(trial) for trial in trials if evidence(trial)]
+    to_beat = belief.mean[measured].max(initial=math.log1p(margin))
+    gain = _expected_gain(belief.mean[untried] - to_beat, np.diag(belief.covariance)[untried])
+    if gain.max() < _WORTH_A_COMPILE:
+        return None
+    if len(trials) + 1 == max_trials:
+        return untried[int(gain.argmax())]
+    return max(untried, key=lambda index: _best_after_two(belief, index, measured, untried, margin))
+
+
+def _best_after_two(
+    belief: Forecast, first: int, measured: list[int], untried: list[int], margin: float
+) -> float:
+    """The speed expected after `first` and the best follow-up, which counts what a trial teaches."""
+    variance = np.diag(belief.covariance)
+    shift = belief.covariance[first] / math.sqrt(variance[first] + _TYPICAL_NOISE**2)
+    means = belief.mean + _OUTCOMES[:, None] * shift
+    to_beat = means[:, [*measured, first]].max(axis=1, initial=math.log1p(margin))
+    follow_up = _expected_gain(means[:, untried] - to_beat[:, None], (variance - shift**2)[untried])
+    return float(np.average(to_beat + follow_up.max(axis=1), weights=_OUTCOME_WEIGHTS))
+
+
+def _untried(belief: Forecast, trials: Sequence[Trial]) -> list[int]:
+    """A draft that has only ever crashed would most likely crash again, so it waits for all the others."""
+    tried = {belief.index(trial) for trial in trials}
+    untried = [index for index in range(len(belief.candidates)) if index not in tried]
+    crashed = {trial.label for trial in trials if not evidence(trial) and trial.reason != UNPLACED}
+    suspect = crashed - {trial.label for trial in trials if evidence(trial)}
+    return [index for index in untried if belief.candidates[index].draft.label not in suspect] or untried
+
+
+def _expected_gain(lead: Floats, variance: Floats) -> Floats:
+    """How far a normal variable is expected to rise above 0, counting a fall as 0."""
+    spread = np.sqrt(np.maximum(variance, 1e-12))
+    z = lead / spread
+    gain: Floats = lead * ndtr(z) + spread * np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
+    return gain
+
+
+def recommend(belief: Forecast, trials: Sequence[Trial], margin: float) -> Recommendation | None:
+    """Only a candidate that has run can win: it is measured, and compiled. None if every trial failed."""
+    if not trials:
+        best = math.exp(belief.mean.max())
+        message = f"Keep the baseline: the best candidate is predicted at {best:.2f}x, not worth a trial."
+        return Recommendation(keep_baseline=True, message=message)
+    finished = [trial for trial in trials if trial.phase is TrialPhase.COMPLETE and evidence(trial)]
+    if not finished:
+        return None
+    winner = max(finished, key=lambda trial: (_is_no_loss(trial), belief.mean[belief.index(trial)]))
+    held_out = winner.held_out or Measured(verdict=Verdict.INCONCLUSIVE)
+    name, figure = winner.title, _describe(held_out)
+    if not _shows_gain(held_out, margin):
+        message = f"Keep the baseline: the best trial, {name}, gave {figure}."
+        if held_out.verdict is Verdict.INCONCLUSIVE:
+            message += " That does not rule out a gain: more prompts or a longer maxDuration may show one."
+        return Recommendation(
+            keep_baseline=True, speedup=held_out.speedup, verdict=held_out.verdict, message=message
+        )
+    return Recommendation(
+        method=winner.method,
+        draft_model=winner.draft_model,
+        num_speculative_tokens=winner.num_speculative_tokens,
+        speedup=held_out.speedup,
+        verdict=held_out.verdict,
+        message=f"Use {name}: it gave {figure}.",
+    )
+
+
+def _is_no_loss(trial: Trial) -> bool:
+    """Quicker tokens do not make up for a verdict of Slower, which also weighs whole requests."""
+    return trial.measured is not None and trial.measured.verdict != Verdict.SLOWER
+
+
+def _shows_gain(measured: Measured, margin: float) -> bool:
+    """One workload may lose, or time may run out, while the weighted whole has clearly gained."""
+    if measured.verdict in (Verdict.MIXED, Verdict.INCONCLUSIVE) and measured.speedup:
+        return measured.speedup.low > 1 + margin
+    return measured.verdict == Verdict.FASTER
+
+
+def _describe(measured: Measured) -> str:
+    return f"{measured.speedup or 'no figure'} on held-out prompts, with the verdict {measured.verdict}"

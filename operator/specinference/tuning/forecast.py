@@ -1,0 +1,103 @@
+"""What we believe about every candidate's speed-up: a prior, refitted to the trials so far.
+
+Speed-up is tokens per step over the cost of a step. The belief is a normal distribution over the logarithms
+of all the speed-ups together, so that measuring one candidate moves its neighbours and the other drafts too.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from specinference.api.profiles import Profile
+from specinference.api.replay import ReplayedDraft, ReplayResult
+from specinference.api.results import Ratio
+from specinference.api.tuning import DraftPrediction, Trial, WindowPrediction
+from specinference.api.workloads import Verdict
+from specinference.tuning.acceptance import Floats, tokens_per_step
+from specinference.tuning.step_cost import step_costs
+
+_DRAWS = 2000
+_REPLAY_ERROR = 0.025
+_OWN_ERROR = 0.005
+_LEAST_NOISE = 0.005
+_INTERVAL_WIDTH = 2 * 1.96
+
+
+@dataclass(frozen=True)
+class Candidate:
+    draft: ReplayedDraft
+    window: int
+    tokens_per_step: float
+
+    def was(self, trial: Trial) -> bool:
+        return trial.is_same_draft(self.draft) and trial.num_speculative_tokens == self.window
+
+
+@dataclass(frozen=True)
+class Forecast:
+    candidates: list[Candidate]
+    prior_mean: Floats
+    mean: Floats
+    covariance: Floats
+
+    def index(self, trial: Trial) -> int:
+        return next(index for index, candidate in enumerate(self.candidates) if candidate.was(trial))
+
+    def speedup(self, index: int) -> float:
+        return math.exp(self.mean[index])
+
+    def given(self, index: int, speedup: Ratio) -> "Forecast":
+        # An interval that is open at one end says next to nothing.
+        noise = math.log(speedup.high / speedup.low) / _INTERVAL_WIDTH if speedup.low > 0 else 1
+        shared = self.covariance[index]
+        gain = shared / (shared[index] + max(noise, _LEAST_NOISE) ** 2)
+        mean = self.mean + gain * (math.log(speedup.value) - self.mean[index])
+        return replace(self, mean=mean, covariance=self.covariance - np.outer(gain, shared))
+
+    def predictions(self) -> list[DraftPrediction]:
+        drafts: dict[str, DraftPrediction] = {}
+        for index, candidate in enumerate(self.candidates):
+            draft = candidate.draft
+            replayed = draft.tokens_per_step is not None
+            new = DraftPrediction(
+                method=draft.method, draft_model=draft.draft_model, replayed=replayed, windows=[]
+            )
+            drafts.setdefault(draft.label, new).windows.append(
+                WindowPrediction(
+                    num_speculative_tokens=candidate.window,
+                    tokens_per_step=round(candidate.tokens_per_step, 2),
+                    speedup=round(self.speedup(index), 2),
+                    prior_speedup=round(math.exp(self.prior_mean[index]), 2),
+                )
+            )
+        return list(drafts.values())
+
+
+def evidence(trial: Trial) -> Ratio | None:
+    """The figure that a trial adds to the choice. Its held-out figure never does."""
+    return trial.measured.speedup if trial.measured and trial.measured.verdict != Verdict.INVALID else None
+
+
+def forecast(replay: ReplayResult, profile: Profile, trials: Sequence[Trial] = ()) -> Forecast:
+    telling = [(trial, speedup) for trial in trials if (speedup := evidence(trial))]
+    belief = _prior(replay, profile, [trial for trial, _ in telling])
+    for trial, speedup in telling:
+        belief = belief.given(belief.index(trial), speedup)
+    return belief
+
+
+def _prior(replay: ReplayResult, profile: Profile, trials: Sequence[Trial]) -> Forecast:
+    random = np.random.default_rng(0)  # the same facts must give the same choice in every pass
+    costs = step_costs(replay, random, _DRAWS)
+    replay_error = random.normal(0, _REPLAY_ERROR, (_DRAWS, len(replay.drafts), 1))
+    curves = [tokens_per_step(draft, replay, profile, trials, random, _DRAWS) for draft in replay.drafts]
+    logs = (np.log(np.stack(curves, axis=1) / costs) + replay_error).reshape(_DRAWS, -1)
+    candidates = [
+        Candidate(draft, window, float(tokens))
+        for draft, curve in zip(replay.drafts, curves, strict=True)
+        for window, tokens in zip(replay.windows, curve.mean(axis=0), strict=True)
+    ]
+    covariance = np.cov(logs, rowvar=False) + _OWN_ERROR**2 * np.eye(len(candidates))
+    return Forecast(candidates, logs.mean(axis=0), logs.mean(axis=0), covariance)

@@ -1,0 +1,48 @@
+"""What a speculative step may cost before anything is measured, in units of one baseline token.
+
+    cost = 1 + overhead + window * (draft pass + checking one more token)
+
+Each term is known only to within a factor of two or so, and real engines bend the line: a kernel changes at
+some window, a device turns compute-bound. So the prior is a cloud of curves, each with a random walk on top,
+which goes up more often than down.
+"""
+
+import numpy as np
+
+from specinference.api.profiles import Method
+from specinference.api.replay import ReplayResult
+from specinference.tuning.acceptance import Floats
+
+_OVERHEAD = 0.08
+_CHECK = 0.03
+_UNKNOWN_SIZE_RATIO = 0.08
+# However small the draft, a pass launches every layer. On a fast target this, not size, is most of its cost.
+_PASS_FLOOR_MS = 1.0
+_UNKNOWN_TOKEN_MS = 25.0
+_RISE_PER_WINDOW, _BEND_PER_WINDOW = 0.007, 0.03
+
+
+def step_costs(replay: ReplayResult, random: np.random.Generator, count: int) -> Floats:
+    """`count` plausible costs for each draft and window."""
+
+    def around(median: float, spread: float) -> Floats:
+        return random.lognormal(np.log(median), spread, (count, 1))
+
+    windows = np.array(replay.windows)
+    # The drafts share the hardware, so a trial of one says much about the others.
+    overhead, check, per_size = around(_OVERHEAD, 0.9), around(_CHECK, 0.9), around(1, 0.5)
+    floor = around(_PASS_FLOOR_MS / (replay.baseline_token_ms or _UNKNOWN_TOKEN_MS), 0.8)
+    gaps = np.diff(windows, prepend=1)
+    steps = random.normal(_RISE_PER_WINDOW * gaps, _BEND_PER_WINDOW * np.sqrt(gaps), (count, len(windows)))
+    bend = np.exp(np.cumsum(steps, axis=1))
+
+    costs = []
+    for draft in replay.drafts:
+        if draft.method is Method.NGRAM:
+            draft_pass = np.zeros((count, 1))
+        elif draft.parameters and replay.target_parameters:
+            draft_pass = (per_size * draft.parameters / replay.target_parameters + floor) * around(1, 0.15)
+        else:
+            draft_pass = around(_UNKNOWN_SIZE_RATIO, 0.8) + floor
+        costs.append((1 + overhead + windows * (draft_pass + check)) * bend)
+    return np.stack(costs, axis=1)

@@ -1,0 +1,11 @@
+"""Combines the figures of several workloads."""
+
+import math
+from collections.abc import Mapping
+from statistics import fmean
+
+
+def weighted(figures: Mapping[str, float], weights: Mapping[str, float]) -> float:
+    """One figure for several workloads, combined as a benchmark combines their speed-ups."""
+    logs = [math.log(figure) for figure in figures.values()]
+    return math.exp(fmean(logs, [weights[workload] for workload in figures]))
