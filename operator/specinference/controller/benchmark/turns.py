@@ -1,0 +1,50 @@
+"""Benchmarks that share a baseline take turns, oldest first: each would be foreign traffic to the other."""
+
+from pydantic import ValidationError
+
+from specinference.api.kinds import Kind
+from specinference.api.resources import SpeculativeBenchmark
+from specinference.api.status import STALLED
+from specinference.controller.benchmark.arms import Arms, find_arms, find_hashes
+from specinference.controller.benchmark.runs import current_record, records_in, result_labels
+from specinference.controller.jobs import baseline_is_busy
+from specinference.controller.store import View
+
+
+def is_my_turn(benchmark: SpeculativeBenchmark, view: View) -> bool:
+    baseline = benchmark.spec.baseline_name
+    return not baseline_is_busy(baseline, view) and not any(
+        other.spec.baseline_name == baseline
+        and _seniority(other) < _seniority(benchmark)
+        and _is_due(other, view)
+        for other in _valid_benchmarks(view)
+    )
+
+
+def _valid_benchmarks(view: View) -> list[SpeculativeBenchmark]:
+    benchmarks = []
+    for live in view.all(Kind.BENCHMARK):
+        try:
+            benchmarks.append(SpeculativeBenchmark.parse(live))
+        except ValidationError:
+            continue
+    return benchmarks
+
+
+def _seniority(benchmark: SpeculativeBenchmark) -> tuple[str, str]:
+    return benchmark.metadata.creation_timestamp or "", benchmark.name
+
+
+def _is_due(benchmark: SpeculativeBenchmark, view: View) -> bool:
+    """Whether it needs a run and could start one. One that cannot holds up nobody."""
+    hashes, status = find_hashes(benchmark.spec.inference_ref.name, view), benchmark.status
+    if hashes is None or benchmark.metadata.deletion_timestamp:
+        return False
+    if (
+        benchmark.is_observed
+        and status.holds(STALLED)
+        and (status.shared_hash, status.speculation_hash) == hashes
+    ):
+        return False
+    records = records_in(view.labelled(Kind.CONFIG_MAP, result_labels(benchmark.name)))
+    return current_record(benchmark, records, hashes) is None and isinstance(find_arms(benchmark, view), Arms)

@@ -1,0 +1,11 @@
+"""Time as Kubernetes writes it."""
+
+from datetime import UTC, datetime
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def seconds_since(moment: str) -> float:
+    return (datetime.now(UTC) - datetime.fromisoformat(moment)).total_seconds()

@@ -1,0 +1,136 @@
+"""What a variant's pods are doing, or why they have failed and what to do about it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from specinference.api.base import Manifest
+from specinference.api.inference_status import Phase
+from specinference.api.jobs import FetchResult
+from specinference.api.names import ENGINE_CONTAINER, FETCH_CONTAINER
+from specinference.cluster.client import ApiError
+from specinference.controller import pods
+from specinference.controller.context import Context
+from specinference.controller.inference.variants import Observed
+from specinference.engines.diagnoses import OUT_OF_MEMORY, advice_for, diagnose
+
+_FURTHEST_BEHIND_FIRST = (
+    Phase.FAILED,
+    Phase.PENDING,
+    Phase.DOWNLOADING,
+    Phase.COMPILING,
+    Phase.LOADING,
+    Phase.READY,
+)
+_REMEMBERED_DIAGNOSES = 16
+_LOG_LINES = 30_000
+"""More than a start-up prints. An engine that has served for weeks has printed far more."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    phase: Phase
+    reason: str | None = None
+    message: str | None = None
+
+    @classmethod
+    def at(cls, obstacle: pods.Obstacle) -> Self:
+        return cls(Phase.FAILED if obstacle.is_failure else Phase.PENDING, obstacle.reason, obstacle.message)
+
+
+async def progress_of(observed: Observed, replicas: int, context: Context) -> Progress:
+    if replicas == 0:
+        return Progress(Phase.SCALED_TO_ZERO)
+    if observed.deployment is None:
+        return Progress(Phase.PENDING)
+    alive = [pod for pod in _current_pods(observed) if not pods.has_ended(pod)]
+    each = [await _pod_progress(pod, context) for pod in alive]
+    if len(alive) < replicas:
+        each.append(_without_pod(observed))
+    progress = min(each, key=lambda one: _FURTHEST_BEHIND_FIRST.index(one.phase))
+    if progress.phase not in (Phase.READY, Phase.FAILED) and _is_overdue(observed):
+        overdue = f"It is still {progress.phase.lower()} after engine.startupTimeout: raise that if need be."
+        message = " ".join(filter(None, (progress.message, overdue)))
+        return Progress(Phase.FAILED, progress.reason or "StartupTimeout", message)
+    return progress
+
+
+def _current_pods(observed: Observed) -> list[Manifest]:
+    """An old pod that serves still counts. One that fails does not: the edit may be its cure."""
+    if observed.is_rolled_out:
+        return observed.pods
+    newest = max(observed.pods, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
+    has_new_pods = newest is not None and observed.is_seen and observed.count("updatedReplicas") > 0
+    return [pod for pod in observed.pods if pods.is_ready(pod) or (has_new_pods and pod is newest)]
+
+
+def _is_overdue(observed: Observed) -> bool:
+    progressing = pods.condition_of(observed.deployment or {}, "Progressing")
+    return observed.is_seen and progressing.get("reason") == "ProgressDeadlineExceeded"
+
+
+def _without_pod(observed: Observed) -> Progress:
+    if refusal := pods.condition_of(observed.deployment or {}, "ReplicaFailure").get("message"):
+        return Progress(Phase.PENDING, "PodNotCreated", f"Kubernetes does not create the pod: {refusal}")
+    for pod in observed.pods:
+        if pods.has_ended(pod) and (cause := pod["status"].get("message")):
+            message = " ".join(filter(None, (f"The node ended the pod: {cause}", advice_for(cause))))
+            return Progress(Phase.PENDING, "PodEvicted", message)
+    return Progress(Phase.PENDING)
+
+
+async def _pod_progress(pod: Manifest, context: Context) -> Progress:
+    if pods.is_ready(pod):
+        return Progress(Phase.READY)
+    if obstacle := pods.obstacle(pod):
+        return Progress.at(obstacle)
+    containers = pods.containers(pod)
+    fetch, engine = containers.get(FETCH_CONTAINER, {}), containers.get(ENGINE_CONTAINER, {})
+    if _keeps_failing(pod, engine):
+        return Progress(Phase.FAILED, "EngineFailed", await _diagnosis(pod, engine, context))
+    if "running" in engine.get("state", {}):
+        will_compile = FetchResult.model_validate(pods.last_words(fetch).result or {}).will_compile
+        return Progress(Phase.COMPILING if will_compile and not engine.get("started") else Phase.LOADING)
+    return _fetch_progress(fetch)
+
+
+def _fetch_progress(fetch: Manifest) -> Progress:
+    exit = pods.last_exit(fetch)
+    if not exit.get("exitCode"):
+        return Progress(Phase.DOWNLOADING if exit or "running" in fetch.get("state", {}) else Phase.PENDING)
+    if error := pods.last_words(fetch).error:
+        return Progress(Phase.DOWNLOADING if error.curable else Phase.FAILED, error.reason, error.message)
+    message = f"The download ended with exit code {exit['exitCode']} ({exit.get('reason')}), and will resume."
+    return Progress(Phase.DOWNLOADING, "DownloadFailed", message)
+
+
+def _keeps_failing(pod: Manifest, engine: Manifest) -> bool:
+    """A new start gets its chance, unless the last one was a retry that never became ready."""
+    exit = pods.last_exit(engine)
+    if not exit or engine.get("started"):
+        return False
+    if "running" not in engine.get("state", {}):
+        return True
+    unready_since = pods.condition_of(pod, "Ready").get("lastTransitionTime") or ""
+    return engine.get("restartCount", 0) > 1 and unready_since <= (exit.get("startedAt") or unready_since)
+
+
+async def _diagnosis(pod: Manifest, engine: Manifest, context: Context) -> str:
+    exit, name = pods.last_exit(engine), pod["metadata"]["name"]
+    if exit.get("reason") == "OOMKilled":
+        return OUT_OF_MEMORY
+    if exit.get("reason") == "StartError":
+        return f"The engine cannot be started: {exit.get('message')}. Its image must have `vllm` on its PATH."
+    unknown = f"The engine ended with exit code {exit.get('exitCode')}. See `kubectl logs {name} --previous`."
+    known = context.memory.diagnoses
+    crash = pod["metadata"]["uid"], str(exit.get("finishedAt"))
+    if crash not in known:
+        try:
+            log = await context.client.log(
+                pod, ENGINE_CONTAINER, previous="terminated" not in engine["state"], tail=_LOG_LINES
+            )
+        except ApiError:
+            return unknown
+        if len(known) >= _REMEMBERED_DIAGNOSES:
+            known.clear()
+        known[crash] = diagnose(log) or unknown
+    return known[crash]

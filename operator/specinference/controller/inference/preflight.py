@@ -1,0 +1,175 @@
+"""Runs the preflight Job for a spec that has not passed it, and remembers the answer in a ConfigMap."""
+
+from dataclasses import dataclass, field
+
+from pydantic import ValidationError
+
+from specinference.api.base import Manifest, Stored, digest
+from specinference.api.inference import InferenceSpec
+from specinference.api.jobs import Finding, JobError, PreflightPlan, PreflightResult, as_sentence
+from specinference.api.kinds import Kind
+from specinference.api.names import INFERENCE_LABEL, ROLE_LABEL, child_name
+from specinference.api.profiles import Variant
+from specinference.api.resources import SpeculativeInference
+from specinference.controller import jobs
+from specinference.controller.clock import seconds_since, timestamp
+from specinference.controller.context import Context
+from specinference.controller.inference.revision import Revision
+from specinference.controller.outcome import Health, ready, reconciling, stalled
+from specinference.manifests import revisions
+from specinference.manifests.jobs import preflight_job
+from specinference.manifests.parts import child
+
+_PASSED, _FAILED = "passed.json", "failed.json"
+"""The last pass is kept beside the last failure, so that undoing a bad edit needs no new check."""
+_FIRST_RETRY_SECONDS = 5
+_MAX_RETRY_SECONDS = 600
+
+
+class _Record(Stored):
+    format_version: int = 1
+    key: str
+    attempt: int
+    time: str
+    result: PreflightResult
+
+
+@dataclass(frozen=True)
+class Clearance:
+    health: Health
+    passed: bool | None
+    """None while the first check of this spec runs."""
+    revisions: dict[Variant, Revision] = field(default_factory=dict)
+    """What each variant is to run, if the spec has passed."""
+    again_in: float | None = None
+
+
+async def clear(
+    inference: SpeculativeInference, running_commits: dict[str, str], context: Context
+) -> Clearance:
+    """`running_commits` are those in the Deployments. A reference that has one is not resolved again."""
+    records = _records(await context.children(Kind.CONFIG_MAP, _labels(inference)))
+    key = None if inference.spec.preflight_policy == "Skip" else _key(inference.spec)
+    passed = records.get(_PASSED)
+    failed = records[_FAILED] if _FAILED in records and records[_FAILED].key == key else None
+    commits = (passed.result.commits if passed else {}) | running_commits
+
+    job_name = None
+    if key is None:
+        clearance = _cleared(inference, ready("Skipped", "preflightPolicy is Skip."), commits)
+    elif passed and passed.key == key:
+        clearance = _cleared(inference, _health(passed.result), commits)
+    elif failed and (wait := _seconds_to_retry(failed)) != 0:
+        clearance = Clearance(_health(failed.result), False, again_in=wait)
+    else:
+        job_name = child_name(inference.name, f"preflight-{key[:6]}-{failed.attempt + 1 if failed else 1}")
+        clearance = await _check(inference, job_name, commits, passed, failed, context)
+
+    for job in await context.children(Kind.JOB, _labels(inference)):
+        if job["metadata"]["name"] != job_name:
+            await context.delete(job)
+    return clearance
+
+
+async def _check(
+    inference: SpeculativeInference,
+    job_name: str,
+    commits: dict[str, str],
+    passed: _Record | None,
+    failed: _Record | None,
+    context: Context,
+) -> Clearance:
+    job = await context.child(Kind.JOB, job_name)
+    if job is None:
+        plan = PreflightPlan.of(revisions.pinned(inference.spec, commits))
+        await context.apply(preflight_job(job_name, inference, plan, context.settings.image))
+    state = await jobs.follow(job, PreflightResult, context) if job else jobs.Running()
+
+    if isinstance(state, jobs.Running):
+        if state.obstacle:
+            health = reconciling(state.obstacle.reason, f"Preflight cannot start. {state.obstacle.message}")
+        else:
+            health = (
+                _health(failed.result) if failed else reconciling("Checking", "Preflight checks the models.")
+            )
+        return Clearance(health, False if failed else None, again_in=jobs.POLL_SECONDS)
+
+    result = (
+        _failure(state) if isinstance(state, JobError) else _respelled(state.result, inference.spec, commits)
+    )
+    record = _Record(
+        key=_key(inference.spec), attempt=failed.attempt + 1 if failed else 1, time=timestamp(), result=result
+    )
+    if not result.passed:
+        await _store(inference, {_PASSED: passed, _FAILED: record}, context)
+        return Clearance(_health(result), False)
+    await _store(inference, {_PASSED: record}, context)
+    for finding in result.findings:
+        context.warn(finding.reason, finding.message)
+    return _cleared(inference, _health(result), result.commits)
+
+
+def _cleared(inference: SpeculativeInference, health: Health, commits: dict[str, str]) -> Clearance:
+    return Clearance(health, True, Revision.of_each(inference, commits))
+
+
+def _labels(inference: SpeculativeInference) -> dict[str, str]:
+    return {INFERENCE_LABEL: inference.name, ROLE_LABEL: "preflight"}
+
+
+def _key(spec: InferenceSpec) -> str:
+    """Of the question, and of the means to answer it: a corrected token is worth a check at once."""
+    identity = {"service_account_name", "image_pull_secrets", "image_pull_policy", "env"}
+    means = revisions.stable_digest(spec, include={"hub": True, "pod": identity})
+    return digest([revisions.stable_digest(PreflightPlan.of(spec)), means])
+
+
+def _seconds_to_retry(failed: _Record) -> float | None:
+    if not failed.result.curable:
+        return None
+    backoff: int = min(_FIRST_RETRY_SECONDS << min(failed.attempt - 1, 16), _MAX_RETRY_SECONDS)
+    return max(0, backoff - seconds_since(failed.time))
+
+
+def _failure(error: JobError) -> PreflightResult:
+    finding = Finding(severity="Error", reason=error.reason, message=error.message)
+    return PreflightResult(passed=False, findings=[finding], curable=error.curable)
+
+
+def _respelled(result: PreflightResult, spec: InferenceSpec, commits: dict[str, str]) -> PreflightResult:
+    """With each commit under the reference as the spec has it. The Job saw those that we knew pinned."""
+    known = result.commits | commits
+    models = (spec.model, spec.speculation.draft_model)
+    return result.model_copy(update={"commits": {model: known[model] for model in known if model in models}})
+
+
+def _health(result: PreflightResult) -> Health:
+    if result.passed:
+        return ready(
+            "Passed",
+            " ".join(["The models passed.", *(as_sentence(finding.message) for finding in result.findings)]),
+        )
+    errors = [finding for finding in result.findings if finding.severity == "Error"]
+    reason = errors[0].reason if errors else "PreflightFailed"
+    message = " ".join(as_sentence(error.message) for error in errors)
+    return (
+        reconciling(reason, f"{message} Preflight will try again.")
+        if result.curable
+        else stalled(reason, message)
+    )
+
+
+def _records(config_maps: list[Manifest]) -> dict[str, _Record]:
+    data = {name: text for config_map in config_maps for name, text in config_map.get("data", {}).items()}
+    try:
+        return {name: _Record.model_validate_json(text) for name, text in data.items()}
+    except ValidationError:
+        return {}  # checking again is cheap
+
+
+async def _store(
+    inference: SpeculativeInference, records: dict[str, _Record | None], context: Context
+) -> None:
+    data = {name: record.model_dump_json() for name, record in records.items() if record}
+    name = child_name(inference.name, "preflight")
+    await context.apply(child(Kind.CONFIG_MAP, name, inference, _labels(inference), data=data))

@@ -1,0 +1,99 @@
+"""What a Deployment was built from, kept in its own annotations.
+
+The pod template is kept too, and applied again until the spec changes. That is what lets a variant stay on
+an earlier spec while still being healed, and why a new operator, whose image and builder may differ,
+restarts no model.
+"""
+
+import base64
+import json
+import zlib
+from dataclasses import dataclass
+from typing import Self
+
+from pydantic import Field
+
+from specinference.api.base import Manifest, Stored
+from specinference.api.names import GROUP
+from specinference.api.profiles import Profile, Variant
+from specinference.api.resources import SpeculativeInference
+from specinference.manifests import revisions
+from specinference.manifests.model_pod import pod_template
+
+_REVISION_ANNOTATION = f"{GROUP}/revision"
+_TEMPLATE_ANNOTATION = f"{GROUP}/template"
+_MAX_TEMPLATE_BYTES = 4 * 1024 * 1024
+
+
+class Revision(Stored):
+    pod_hash: str
+    shared_hash: str
+    speculation_hash: str | None = None
+    profile: Profile
+    commits: dict[str, str] = Field(default_factory=dict)
+
+    @classmethod
+    def of_each(cls, inference: SpeculativeInference, commits: dict[str, str]) -> dict[Variant, "Revision"]:
+        spec = revisions.pinned(inference.spec, commits)
+        pod_hash, shared_hash = revisions.pod_hash(spec), revisions.shared_hash(spec)
+
+        def revision(speculation_hash: str | None, *models: str | None) -> Revision:
+            return cls(
+                pod_hash=pod_hash,
+                shared_hash=shared_hash,
+                speculation_hash=speculation_hash,
+                profile=spec.profile,
+                commits={model: commit for model, commit in commits.items() if model in models},
+            )
+
+        target, draft = inference.spec.model, inference.spec.speculation.draft_model
+        return {
+            Variant.BASELINE: revision(None, target),
+            Variant.SPECULATIVE: revision(revisions.speculation_hash(spec), target, draft),
+        }
+
+    def runs_like(self, other: "Revision") -> bool:
+        return (self.pod_hash, self.speculation_hash) == (other.pod_hash, other.speculation_hash)
+
+
+@dataclass(frozen=True)
+class Build:
+    revision: Revision
+    template: Manifest
+    annotations: dict[str, str]
+    """The two above, as the Deployment holds them."""
+
+    @classmethod
+    def new(cls, inference: SpeculativeInference, variant: Variant, revision: Revision, image: str) -> Self:
+        pinned = inference.model_copy(update={"spec": revisions.pinned(inference.spec, revision.commits)})
+        template = pod_template(pinned, variant, image)
+        annotations = {
+            _REVISION_ANNOTATION: revision.model_dump_json(exclude_none=True),
+            _TEMPLATE_ANNOTATION: _packed(template),
+        }
+        return cls(revision, template, annotations)
+
+    @classmethod
+    def of(cls, deployment: Manifest, known: Self | None = None) -> Self | None:
+        """None if its annotations are missing or damaged. `known` saves unpacking the same one again."""
+        held = deployment["metadata"].get("annotations", {})
+        if known and known.annotations.items() <= held.items():
+            return known
+        try:
+            annotations = {name: held[name] for name in (_REVISION_ANNOTATION, _TEMPLATE_ANNOTATION)}
+            revision = Revision.model_validate_json(annotations[_REVISION_ANNOTATION])
+            return cls(revision, _unpacked(annotations[_TEMPLATE_ANNOTATION]), annotations)
+        except (KeyError, ValueError, zlib.error):
+            return None
+
+
+def _packed(template: Manifest) -> str:
+    """So it is small, and a search and replace on the Deployment cannot change it too."""
+    text = json.dumps(template, separators=(",", ":"))
+    return base64.b64encode(zlib.compress(text.encode())).decode()
+
+
+def _unpacked(packed: str) -> Manifest:
+    text = zlib.decompressobj().decompress(base64.b64decode(packed), _MAX_TEMPLATE_BYTES)
+    template: Manifest = json.loads(text)
+    return template

@@ -1,0 +1,144 @@
+"""Follows a Job of ours, and reads what it printed."""
+
+import asyncio
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from specinference.api.base import Manifest
+from specinference.api.jobs import MAX_RESULT_BYTES, JobError, JobLine
+from specinference.api.kinds import Kind
+from specinference.api.names import BASELINE_LABEL, GROUP, ROLE_LABEL
+from specinference.cluster.client import ApiError
+from specinference.controller import pods
+from specinference.controller.clock import seconds_since
+from specinference.controller.context import Context
+from specinference.controller.pods import Obstacle
+from specinference.controller.store import View
+
+ResultT = TypeVar("ResultT", bound=BaseModel)
+
+POLL_SECONDS = 10
+"""No watch reports a new line in a log."""
+TURN = asyncio.Lock()
+"""Held from seeing that a baseline is free until the Job that takes it exists."""
+_JOB_NAME_LABEL = "batch.kubernetes.io/job-name"
+_POD_PATIENCE_SECONDS = 20
+_LOG_PATIENCE_SECONDS = 120
+_TAIL_LINES = 200
+"""The kubelet counts a long line once for each 16 KiB of it."""
+
+
+@dataclass(frozen=True)
+class Running:
+    progress: str | None = None
+    obstacle: Obstacle | None = None
+
+
+@dataclass(frozen=True)
+class Finished(Generic[ResultT]):
+    result: ResultT
+
+
+async def follow(
+    job: Manifest, model: type[ResultT], context: Context
+) -> Running | Finished[ResultT] | JobError:
+    """The result is gone with the Job, so store it before deleting that."""
+    pod = _pod_of(job, context.view)
+    if ended_at(job) is None:
+        return await _running(job, pod, context)
+    line = await _last_line(job, pod, context) if pod else JobLine()
+    if line.result is not None:
+        return _validated(line.result, model)
+    return line.error or _silent_end(job, pod)
+
+
+def ended_at(job: Manifest) -> str | None:
+    ends = (pods.condition_of(job, type) for type in ("Complete", "Failed"))
+    return next((end["lastTransitionTime"] for end in ends if end.get("status") == "True"), None)
+
+
+def baseline_is_busy(baseline: str, view: View) -> bool:
+    """Whether a Job still sends requests to this SpeculativeInference's baseline, or is about to."""
+    label = {BASELINE_LABEL: baseline}
+    jobs = (job for job in view.labelled(Kind.JOB, label) if not job["spec"].get("suspend"))
+    # The pod of a Job that was deleted takes a moment to follow.
+    running = (pod for pod in view.labelled(Kind.POD, label) if not pods.is_leaving(pod))
+    return any(ended_at(job) is None for job in jobs) or any(not pods.has_ended(pod) for pod in running)
+
+
+def _pod_of(job: Manifest, view: View) -> Manifest | None:
+    ours = {name: value for name, value in job["metadata"]["labels"].items() if name.startswith(GROUP)}
+    selective_first = dict(sorted(ours.items(), key=lambda label: label[0] == ROLE_LABEL))
+    candidates = view.labelled(Kind.POD, selective_first | {_JOB_NAME_LABEL: job["metadata"]["name"]})
+    owned = (
+        pod
+        for pod in candidates
+        if any(owner["uid"] == job["metadata"]["uid"] for owner in pod["metadata"].get("ownerReferences", ()))
+    )
+    return max(owned, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
+
+
+async def _running(job: Manifest, pod: Manifest | None, context: Context) -> Running:
+    if pod is None:
+        if seconds_since(job["metadata"]["creationTimestamp"]) < _POD_PATIENCE_SECONDS:
+            return Running()
+        message = (
+            "The Job has no pod. Check pod.serviceAccountName and the namespace's quota; "
+            f"`kubectl describe job {job['metadata']['name']}` has the cause."
+        )
+        return Running(obstacle=Obstacle("PodNotCreated", message))
+    if pod.get("status", {}).get("phase") != "Running":
+        return Running(obstacle=pods.obstacle(pod))
+    try:
+        lines = JobLine.all_in(await context.client.log(pod, _role(job), tail=_TAIL_LINES))
+    except ApiError:
+        return Running()
+    return Running(progress=next((line.progress for line in reversed(lines) if line.progress), None))
+
+
+async def _last_line(job: Manifest, pod: Manifest, context: Context) -> JobLine:
+    line = pods.last_words(pods.containers(pod).get(_role(job), {}))
+    if line.result is not None or line.error:
+        return line
+    try:
+        log = await context.client.log(pod, _role(job), tail=_TAIL_LINES)
+    except ApiError as error:
+        # A finished run is worth waiting for a kubelet that does not answer, but not for ever.
+        never_ran = error.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND)
+        if never_ran or seconds_since(ended_at(job) or "") > _LOG_PATIENCE_SECONDS:
+            return JobLine()
+        raise
+    endings = (line for line in reversed(JobLine.all_in(log)) if line.result is not None or line.error)
+    return next(endings, JobLine())
+
+
+def _validated(result: Manifest, model: type[ResultT]) -> Finished[ResultT] | JobError:
+    try:
+        parsed = model.model_validate(result)
+    except ValidationError as error:
+        field = ".".join(map(str, error.errors()[0]["loc"]))
+        message = f"The Job's result cannot be read at {field}. Run the operator and its Jobs from one image."
+        return JobError(reason="UnreadableResult", message=message, curable=True)
+    if (size := len(parsed.model_dump_json().encode())) > MAX_RESULT_BYTES:
+        message = f"The result has {size:,} bytes, and the limit is 512 KiB. Ask for less in one run."
+        return JobError(reason="ResultTooLarge", message=message)
+    return Finished(parsed)
+
+
+def _silent_end(job: Manifest, pod: Manifest | None) -> JobError:
+    exit = pods.last_exit(pods.containers(pod).get(_role(job), {})) if pod else {}
+    if exit.get("exitCode"):
+        cause = f"{exit.get('reason', 'Error')}, exit code {exit['exitCode']}"
+    else:
+        cause = pods.condition_of(job, "Failed").get("message") or "its log is gone"
+    message = f"The Job ended without a result ({cause}): see `kubectl logs job/{job['metadata']['name']}`."
+    return JobError(reason="JobFailed", message=message, curable=True)
+
+
+def _role(job: Manifest) -> str:
+    """Also the name of its container."""
+    role: str = job["metadata"]["labels"][ROLE_LABEL]
+    return role

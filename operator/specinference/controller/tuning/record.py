@@ -1,0 +1,89 @@
+"""All that a tuning has done, kept in a ConfigMap. Its status is only a view of this.
+
+A decision is stored before it is acted on, and a result before its source is removed. So the operator may be
+killed between any two requests, and a backup needs no status.
+"""
+
+from typing import Self
+
+from pydantic import Field
+
+from specinference.api import names
+from specinference.api.base import Manifest, Stored
+from specinference.api.kinds import Kind
+from specinference.api.profiles import Profile
+from specinference.api.replay import ReplayResult
+from specinference.api.resources import SpeculativeTuning
+from specinference.api.tuning import DraftPrediction, Recommendation, Trial, TuningSpec
+from specinference.manifests.parts import child
+from specinference.manifests.revisions import stable_digest
+from specinference.manifests.tuning import labels
+
+_KEY = "tuning.json"
+_MEANS = {"borrow_devices", "max_trials", "placement_timeout", "resources"}
+"""The fields that change how far a search gets, but not what any trial finds."""
+
+
+class Failure(Stored):
+    reason: str
+    message: str
+    spec_hash: str
+
+
+class Record(Stored):
+    format_version: int = 1
+    search: str
+    shared_hash: str
+    profile: Profile
+    replay: ReplayResult | None = None
+    predictions: list[DraftPrediction] = Field(default_factory=list)
+    trials: list[Trial] = Field(default_factory=list)
+    recommendation: Recommendation | None = None
+    trials_allowed: int = 0
+    """When the recommendation was made."""
+    failure: Failure | None = None
+
+    @property
+    def has_ended(self) -> bool:
+        return self.recommendation is not None or self.failure is not None
+
+    @property
+    def open_trial(self) -> Trial | None:
+        return self.trials[-1] if self.trials and not self.trials[-1].has_ended else None
+
+    def but(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
+
+    def with_last_trial(self, trial: Trial) -> Self:
+        return self.but(trials=[*self.trials[:-1], trial])
+
+    def failed(self, spec: TuningSpec, reason: str, message: str) -> Self:
+        record = self.with_last_trial(trial.failed(reason, message)) if (trial := self.open_trial) else self
+        return record.but(failure=Failure(reason=reason, message=message, spec_hash=stable_digest(spec)))
+
+
+def search_of(spec: TuningSpec) -> str:
+    return stable_digest(spec, exclude=_MEANS)
+
+
+def record_name(tuning: SpeculativeTuning) -> str:
+    return names.child_name(tuning.name, "tuning")
+
+
+def config_map(tuning: SpeculativeTuning, record: Record) -> Manifest:
+    data = {_KEY: record.model_dump_json(exclude_none=True)}
+    return child(Kind.CONFIG_MAP, record_name(tuning), tuning, labels(tuning), data=data)
+
+
+def current_record(spec: TuningSpec, config_maps: list[Manifest]) -> Record | None:
+    """None if the tuning has not begun, or was edited so that it begins again. Raises ValidationError."""
+    texts = [each["data"][_KEY] for each in config_maps if _KEY in each.get("data", {})]
+    if not texts:
+        return None
+    record = Record.model_validate_json(texts[0])
+    if record.search != search_of(spec) or (
+        record.failure and record.failure.spec_hash != stable_digest(spec)
+    ):
+        return None
+    may_go_on = record.recommendation and len(record.trials) >= record.trials_allowed < spec.max_trials
+    return record.but(recommendation=None) if may_go_on else record

@@ -1,0 +1,99 @@
+"""Runs the replay Job of a tuning, when it is its turn on the baseline."""
+
+from dataclasses import dataclass
+
+from specinference.api.base import Manifest, digest
+from specinference.api.jobs import JobError
+from specinference.api.kinds import Kind
+from specinference.api.profiles import Variant
+from specinference.api.replay import ReplayResult
+from specinference.api.resources import SpeculativeInference, SpeculativeTuning
+from specinference.api.tuning import TuningPhase
+from specinference.controller import jobs, retries
+from specinference.controller.benchmark.arms import ready_pod, url_of
+from specinference.controller.context import Context
+from specinference.controller.outcome import Health, reconciling
+from specinference.controller.store import View
+from specinference.controller.tuning import scope
+from specinference.controller.tuning.record import Record, config_map
+from specinference.manifests.tuning import labels, replay_image, replay_job
+
+_REPLAYING = "Recording the baseline's replies, and running each draft over them."
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    phase: TuningPhase
+    health: Health
+    progress: str | None = None
+    again_in: float | None = None
+
+
+def job_names(tuning: SpeculativeTuning, record: Record) -> list[str]:
+    inputs = digest([record.search, tuning.spec.resources.dump(), tuning.metadata.uid], 6)
+    return retries.attempt_names(tuning.name, f"replay-{inputs}")
+
+
+async def advance(
+    tuning: SpeculativeTuning, parent: SpeculativeInference, record: Record, context: Context
+) -> ReplayResult | Unfinished:
+    attempts = job_names(tuning, record)
+    made = [(n, job) for n, name in enumerate(attempts, 1) if (job := context.view.get(Kind.JOB, name))]
+    if not made:
+        return await _start(attempts[0], tuning, parent, record, context)
+    attempt, job = made[-1]
+    state = await jobs.follow(job, ReplayResult, context)
+    if isinstance(state, jobs.Finished):
+        return state.result
+    if isinstance(state, jobs.Running):
+        return _running(state)
+    held_back = _after_failure(tuning, attempt, job, state)
+    return held_back or await _start(attempts[attempt], tuning, parent, record, context)
+
+
+async def _start(
+    name: str, tuning: SpeculativeTuning, parent: SpeculativeInference, record: Record, context: Context
+) -> Unfinished:
+    if (pod := ready_pod(parent, Variant.BASELINE, context.view)) is None:
+        remedy = "" if parent.spec.replicas.baseline else " Set its replicas.baseline to 1."
+        message = f"Waiting for the baseline of {parent.name} to be ready.{remedy}"
+        return Unfinished(TuningPhase.WAITING, reconciling("WaitingForPods", message))
+    async with jobs.TURN:
+        if jobs.baseline_is_busy(parent.name, context.view) or _another_is_running(tuning, context.view):
+            message = f"Waiting for its turn on the baseline of {parent.name}."
+            return Unfinished(TuningPhase.WAITING, reconciling("Queued", message))
+        await context.apply(config_map(tuning, record))
+        plan = scope.replay_plan(tuning, parent, url_of(pod))
+        image = context.settings.replay_image or replay_image(context.settings.image)
+        await context.apply(replay_job(name, tuning, parent.spec, plan, image))
+    return _running(jobs.Running())
+
+
+def _another_is_running(tuning: SpeculativeTuning, view: View) -> bool:
+    """The trials of two tunings would compete for the same devices."""
+    return any(
+        other["metadata"]["name"] != tuning.name
+        and SpeculativeTuning.status_of(other).phase in (TuningPhase.REPLAYING, TuningPhase.TRYING)
+        for other in view.referring_to(Kind.TUNING, tuning.spec.inference_ref.name)
+    )
+
+
+def _running(state: jobs.Running) -> Unfinished:
+    health = reconciling("Replaying", _REPLAYING)
+    if state.obstacle:
+        health = reconciling(state.obstacle.reason, f"The replay cannot start. {state.obstacle.message}")
+    return Unfinished(TuningPhase.REPLAYING, health, state.progress, jobs.POLL_SECONDS)
+
+
+def _after_failure(
+    tuning: SpeculativeTuning, attempt: int, job: Manifest, error: JobError
+) -> Unfinished | None:
+    """None once the next attempt is due."""
+    if "OOMKilled" in error.message:
+        error = error.model_copy(update={"message": f"{error.message} Raise the memory in spec.resources."})
+    if health := retries.giving_up(error, attempt, labels(tuning)):
+        return Unfinished(TuningPhase.FAILED, health)
+    if pause := retries.pause_left(job):
+        health = reconciling(error.reason, f"{error.message} The replay starts again.")
+        return Unfinished(TuningPhase.REPLAYING, health, again_in=pause)
+    return None

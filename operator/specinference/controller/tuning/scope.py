@@ -1,0 +1,71 @@
+"""What there is to search, given the tuning and the pair that it tunes. Pure."""
+
+from specinference.api.inference import InferenceSpec, window_refusal
+from specinference.api.jobs import PreflightPlan
+from specinference.api.profiles import Method, method_refusal
+from specinference.api.replay import NGRAM_LENGTH, Draft, ReplayPlan
+from specinference.api.resources import SpeculativeInference, SpeculativeTuning
+from specinference.api.tuning import TuningSpec
+from specinference.api.workloads import PromptSubset
+from specinference.manifests import revisions
+from specinference.manifests.tuning import concurrency
+
+
+def drafts(spec: TuningSpec, parent: InferenceSpec) -> list[Draft]:
+    own = parent.speculation
+    method = Method(spec.method or (Method.DRAFT_MODEL if own.method is Method.NGRAM else own.method))
+    named = [Draft(method=method, draft_model=model) for model in spec.draft_models]
+    chosen = named or [Draft(method=own.method, draft_model=own.draft_model)]
+    ngram = Draft(method=Method.NGRAM)
+    return [*chosen, ngram] if spec.ngram and ngram not in chosen else chosen
+
+
+def windows(spec: TuningSpec, parent: InferenceSpec) -> list[int]:
+    span = spec.num_speculative_tokens
+    return [window for window in range(span.min, span.max + 1) if parent.profile.guesses(window) > 0]
+
+
+def refusal(spec: TuningSpec, parent: InferenceSpec) -> str | None:
+    """What CEL cannot know, because it depends on the pair. Each would otherwise cost a compile to learn."""
+    profile = parent.profile
+    for draft in drafts(spec, parent):
+        if draft.method not in profile.traits.methods:
+            field = "ngram" if draft.method is Method.NGRAM else "method"
+            return f"spec.{field}: {method_refusal(profile, draft.method)}."
+    if not windows(spec, parent):
+        return f"spec.numSpeculativeTokens.max: {window_refusal(profile)}."
+    for index, workload in enumerate(spec.workloads):
+        if workload.temperature > 0 and profile.traits.greedy_only:
+            problem = f"{profile} compiles speculation greedy, so every trial would be Invalid"
+            return f"spec.workloads[{index}].temperature: {problem}. Set it to 0."
+    return None
+
+
+def replay_plan(tuning: SpeculativeTuning, parent: SpeculativeInference, baseline_url: str) -> ReplayPlan:
+    spec, pinned = tuning.spec, revisions.pinned(parent.spec, parent.status.models)
+    return ReplayPlan(
+        baseline_url=baseline_url,
+        served_model_name=parent.spec.served_name(parent.name),
+        model=pinned.model,
+        profile=pinned.profile,
+        max_model_len=pinned.engine.max_model_len,
+        drafts=drafts(spec, parent.spec),
+        windows=windows(spec, parent.spec),
+        ngram_lengths=_ngram_lengths(parent.spec),
+        preflight=PreflightPlan.of(pinned) if pinned.preflight_policy == "Enforce" else None,
+        workloads=spec.workloads,
+        prompts_per_workload=spec.replay_prompts,
+        prompt_subset=PromptSubset.SELECTION,
+        concurrency=concurrency(tuning, pinned),
+    )
+
+
+def _ngram_lengths(parent: InferenceSpec) -> tuple[int, int]:
+    """As in vLLM, the shortest is the longest unless it is set."""
+    config = parent.speculation.extra_config or {}
+
+    def length(key: str, default: int) -> int:
+        return value if isinstance(value := config.get(key), int) and value > 0 else default
+
+    longest = length("prompt_lookup_max", NGRAM_LENGTH)
+    return length("prompt_lookup_min", longest), longest

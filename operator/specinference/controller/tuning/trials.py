@@ -1,0 +1,110 @@
+"""How far a trial has come, read from its children. It writes nothing."""
+
+from specinference.api.base import seconds
+from specinference.api.benchmark import BenchmarkPhase, BenchmarkStatus
+from specinference.api.inference_status import Phase
+from specinference.api.kinds import Kind
+from specinference.api.names import variant_name
+from specinference.api.profiles import Variant
+from specinference.api.resources import SpeculativeBenchmark, SpeculativeInference
+from specinference.api.status import READY, STALLED, Condition
+from specinference.api.tuning import UNPLACED, Measured, Trial, TrialPhase, TuningSpec
+from specinference.api.workloads import PromptSubset, Verdict
+from specinference.controller.benchmark.arms import find_inference
+from specinference.controller.clock import seconds_since
+from specinference.controller.pods import has_ended
+from specinference.controller.retries import MAX_ATTEMPTS
+from specinference.controller.store import View
+from specinference.manifests.model_pod import selector
+from specinference.manifests.tuning import benchmark_name
+from specinference.tuning.weights import weighted
+
+SUBSETS = {TrialPhase.MEASURING: PromptSubset.SELECTION, TrialPhase.CONFIRMING: PromptSubset.HELD_OUT}
+
+
+def observed(trial: Trial, spec: TuningSpec, parent: SpeculativeInference, view: View) -> Trial:
+    """The trial one step on, if it has taken one. While it runs, its message says what it is doing."""
+    benchmark = _benchmark(trial, view)
+    if benchmark and benchmark.status.phase is BenchmarkPhase.COMPLETE:
+        return _with_result(trial, benchmark.status, spec)
+    engine = find_inference(trial.name, view)
+    if engine is None or not engine.is_observed:
+        return trial
+    if failure := _failure(engine) or (benchmark and _failure(benchmark)):
+        return trial.failed(failure.reason, failure.message)
+    if _is_unplaced(engine, spec, view):
+        return trial.failed(UNPLACED, _why_unplaced(engine, spec, parent))
+
+    variant = engine.status.speculative
+    if variant is None:
+        return trial
+    if variant.phase is not Phase.READY:
+        message = variant.message or f"Its engine is {variant.phase.lower()}."
+        return trial.but(reason=variant.reason or variant.phase, message=message)
+    if trial.phase is TrialPhase.STARTING:
+        return trial.but(phase=TrialPhase.MEASURING)
+    return _while_measured(trial, benchmark, spec) if benchmark else trial
+
+
+def _benchmark(trial: Trial, view: View) -> SpeculativeBenchmark | None:
+    subset = SUBSETS.get(trial.phase)
+    live = view.get(Kind.BENCHMARK, benchmark_name(trial, subset)) if subset else None
+    benchmark = SpeculativeBenchmark.parse(live) if live else None
+    return benchmark if benchmark and benchmark.is_observed else None
+
+
+def _failure(resource: SpeculativeInference | SpeculativeBenchmark) -> Condition | None:
+    return resource.status.condition(STALLED) if resource.status.holds(STALLED) else None
+
+
+def _with_result(trial: Trial, status: BenchmarkStatus, spec: TuningSpec) -> Trial:
+    counted = {each.workload: each.tokens_per_step for each in status.scenarios if each.tokens_per_step}
+    weights = {workload.name: workload.weight for workload in spec.workloads}
+    measured = Measured(
+        verdict=status.verdict or Verdict.INCONCLUSIVE,
+        speedup=status.speedup,
+        tokens_per_step=round(weighted(counted, weights), 2) if counted.keys() == weights.keys() else None,
+    )
+    if trial.phase is TrialPhase.MEASURING:
+        trial = trial.but(measured=measured, phase=TrialPhase.CONFIRMING)
+    else:
+        trial = trial.but(held_out=measured, phase=TrialPhase.COMPLETE)
+    if measured.verdict is Verdict.INVALID:
+        account = status.condition(READY)
+        return trial.failed("Invalid", account.message if account else "The benchmark is Invalid.")
+    return trial
+
+
+def _while_measured(trial: Trial, benchmark: SpeculativeBenchmark, spec: TuningSpec) -> Trial:
+    """A benchmark would wait for its baseline for ever. A trial holds devices, so it may not."""
+    if (state := benchmark.status.condition(READY)) is None:
+        return trial
+    patience = seconds(spec.placement_timeout) + MAX_ATTEMPTS * seconds(spec.max_duration)
+    is_stuck = benchmark.status.phase is BenchmarkPhase.WAITING and state.reason != "Queued"
+    if is_stuck and seconds_since(benchmark.metadata.creation_timestamp or "") > patience:
+        return trial.failed(state.reason, f"Its benchmark never ran. {state.message}")
+    return trial.but(reason=state.reason, message=benchmark.status.progress or state.message)
+
+
+def _is_unplaced(engine: SpeculativeInference, spec: TuningSpec, view: View) -> bool:
+    variant = engine.status.speculative
+    if variant is None or variant.phase is not Phase.PENDING:
+        return False
+    # The pods themselves are asked, since the status may be as old as the operator's last life.
+    pods = view.labelled(Kind.POD, selector(engine.name, Variant.SPECULATIVE))
+    if any(pod["spec"].get("nodeName") and not has_ended(pod) for pod in pods):
+        return False
+    deployment = view.get(Kind.DEPLOYMENT, variant_name(engine.name, Variant.SPECULATIVE))
+    began = max(variant.since, deployment["metadata"]["creationTimestamp"]) if deployment else variant.since
+    return seconds_since(began) > seconds(spec.placement_timeout)
+
+
+def _why_unplaced(engine: SpeculativeInference, spec: TuningSpec, parent: SpeculativeInference) -> str:
+    state, variant = engine.status.condition(READY), engine.status.speculative
+    cause = variant.message if variant and variant.message else state.message if state else None
+    remedy = None
+    if not spec.borrow_devices:
+        remedy = "With borrowDevices, trials take the devices of the idle speculative variant."
+    elif parent.status.borrowed_by is None:
+        remedy = f"The speculative variant of {parent.name} is serving, so its devices were not borrowed."
+    return " ".join(filter(None, (f"It found no node in {spec.placement_timeout}.", cause, remedy)))
