@@ -1,0 +1,3 @@
+from specinference.cli import main
+
+main()

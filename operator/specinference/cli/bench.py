@@ -1,0 +1,113 @@
+"""`specinference bench`, and the Job that does the same for a SpeculativeBenchmark."""
+
+import os
+import signal
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from specinference.api.errors import InputError
+from specinference.api.profiles import Variant
+from specinference.cli.job_output import run_job
+
+_SIGNALLED = 128
+
+
+def bench(
+    baseline: Annotated[str, typer.Option(metavar="URL", help="The server without speculation.")],
+    speculative: Annotated[str, typer.Option(metavar="URL", help="The server with it.")],
+    prompts: Annotated[
+        list[str], typer.Option(metavar="FILE", help="A workload, named by its file. May be repeated.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the result, the records and the report.")],
+    concurrency: Annotated[str, typer.Option(metavar="LIST", help="Requests at once, such as 1,4.")] = "1",
+    max_tokens: Annotated[
+        int | None, typer.Option(min=1, help="The longest reply. By default a prompt's own limit, else 256.")
+    ] = None,
+    max_prompts: Annotated[
+        int | None, typer.Option(min=1, max=100_000, help="Sample this many of each file. By default 400.")
+    ] = None,
+    max_duration: Annotated[str, typer.Option(metavar="TIME", help="For the whole run.")] = "20m",
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Needed if a server lists several models.")
+    ] = None,
+    temperature: Annotated[float, typer.Option(min=0, max=2, help="Of every request.")] = 0,
+    extra_body: Annotated[str | None, typer.Option(metavar="JSON", help="Added to every request.")] = None,
+    column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column, or the JSON key, that holds the prompts.")
+    ] = None,
+    margin_percent: Annotated[
+        float, typer.Option(min=0, max=100, help="A smaller difference counts as none.")
+    ] = 5,
+    hourly_price: Annotated[
+        float | None, typer.Option(min=0, max=1e9, help="Of one server. Gives the cost of a million tokens.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="Chooses the sample and the order.")] = 0,
+    require_faster: Annotated[
+        bool, typer.Option("--require-faster", help="Exit with 1 unless the verdict is Faster.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print result.json instead of a table.")] = False,
+) -> None:
+    """Find out whether speculation pays, on any two OpenAI-compatible servers.
+
+    An API key is read from OPENAI_API_KEY. Ctrl-C keeps what was measured.
+    """
+    from specinference.api.workloads import Verdict
+    from specinference.bench.client import api_key, server_url
+    from specinference.bench.experiment import Experiment
+    from specinference.bench.outputs import REPORT_FILE, write_outputs
+    from specinference.bench.plan import Plan
+    from specinference.bench.process import run_load
+    from specinference.bench.records import Records
+    from specinference.bench.summary import summarise
+    from specinference.cli import bench_options as options
+    from specinference.cli.bench_display import print_result, progress_bar
+
+    options.check_numbers(temperature=temperature, margin_percent=margin_percent, hourly_price=hourly_price)
+    options.check_texts(baseline=baseline, speculative=speculative, model=model, out=str(out.resolve()))
+    plan = Plan(
+        urls={Variant.BASELINE: server_url(baseline), Variant.SPECULATIVE: server_url(speculative)},
+        concurrency=options.concurrencies(concurrency),
+        max_seconds=options.duration(max_duration),
+        model=model,
+        api_key=api_key(),
+        margin_percent=margin_percent,
+        hourly_price=hourly_price,
+        seed=seed,
+        workloads=options.workloads(
+            prompts,
+            extra_body=options.extra_body(extra_body),
+            max_prompts=max_prompts,
+            max_tokens=max_tokens,
+            temperature=temperature,
+            column=column,
+            seed=seed,
+        ),
+    )
+    options.make_folder(out, prompts)
+    with progress_bar() as show:
+        experiment = Experiment(plan, Records(out, plan.api_key), show)
+        run_load(experiment.run(), stop_on=(signal.SIGINT, signal.SIGTERM))
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # an impatient second Ctrl-C must not cost the files
+    if len(experiment.unreachable) == len(Variant):
+        raise InputError(str(experiment.problem))
+    result = summarise(experiment, artifacts=str(out.resolve()))
+    write_outputs(out, result, experiment)
+    print_result(result, out / REPORT_FILE, as_json=as_json)
+    if result.interrupted:
+        raise typer.Exit(_SIGNALLED + signal.SIGINT)
+    if result.verdict is Verdict.INVALID or (require_faster and result.verdict is not Verdict.FASTER):
+        raise typer.Exit(1)
+
+
+def benchmark(plan: str) -> None:
+    """Run a SpeculativeBenchmark against one pod of each variant."""
+    # An evicted Job is run again, so half a result is of no use. A container's first process has no default
+    # handler, and would ignore the signal.
+    signal.signal(signal.SIGTERM, lambda number, _: os._exit(_SIGNALLED + number))
+
+    from specinference.api.jobs import BenchmarkPlan
+    from specinference.bench.job import run_benchmark
+
+    run_job(lambda progress: run_benchmark(BenchmarkPlan.model_validate_json(plan), progress))

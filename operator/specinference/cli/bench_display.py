@@ -1,0 +1,109 @@
+"""What `specinference bench` shows: a progress bar on stderr, then a table and the advice on stdout."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from specinference.api.results import BenchmarkResult, Distribution, Ratio, Scenario
+from specinference.api.workloads import Verdict
+from specinference.bench.experiment import Progress
+
+_UNKNOWN = "-"
+_UNLIMITED_WIDTH = 1000
+_STYLES = {Verdict.FASTER: "bold green", Verdict.SLOWER: "bold red", Verdict.INVALID: "bold red"}
+_COLUMNS = ("Workload", "Conc.", "Verdict", "Speed-up", "ITL ms", "TTFT ms", "Tokens/s", "Per step", "Same")
+_ESSENTIAL_COLUMNS = 5
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[Progress], None]]:
+    console = Console(stderr=True)
+    columns = (bars.TextColumn("{task.description}"), bars.BarColumn(), bars.TimeElapsedColumn())
+    # It is drawn in another thread, which takes its turns from the one that reads the clock.
+    bar = bars.Progress(
+        *columns, console=console, transient=True, refresh_per_second=1, disable=not console.is_terminal
+    )
+    task = bar.add_task("", total=1)
+
+    def show(progress: Progress) -> None:
+        if bar.disable and str(progress) != bar.tasks[0].description:
+            print(progress, file=sys.stderr)
+        bar.update(task, description=str(progress), completed=progress.share)
+
+    with bar:
+        yield show
+
+
+def print_result(result: BenchmarkResult, report: Path, *, as_json: bool) -> None:
+    for warning in result.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    if result.verdict is Verdict.INVALID:
+        print(f"error: {result.reason}", file=sys.stderr)
+    if as_json:
+        print(result.model_dump_json(indent=2))
+        return
+    console = Console(
+        highlight=False, soft_wrap=True, width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH
+    )
+    if any(scenario.blocks for scenario in result.scenarios):
+        console.print(_table(result, console))
+        console.print("Pairs are baseline / speculative. ITL is the time between tokens.\n", style="dim")
+    console.print(Text.assemble(_verdict(result.verdict), f": {result.reason}."))
+    console.print(Text(result.advice, style="bold"))
+    console.print(Text(f"The report is {report}"))
+
+
+def _table(result: BenchmarkResult, console: Console) -> Table:
+    """A narrow terminal loses the last columns, not digits."""
+    rows = [_row(scenario) for scenario in result.scenarios]
+    unlimited = console.options.update_width(_UNLIMITED_WIDTH)
+    for count in range(len(_COLUMNS), _ESSENTIAL_COLUMNS - 1, -1):
+        table = Table(*_COLUMNS[:count], box=None, pad_edge=False)
+        for row in rows:
+            table.add_row(*row[:count])
+        if console.measure(table, options=unlimited).maximum <= console.width:
+            break
+    return table
+
+
+def _row(scenario: Scenario) -> list[Text]:
+    arms = (scenario.baseline, scenario.speculative)
+    identical = scenario.identical_outputs
+    cells = (
+        _ratio(scenario.speedup),
+        " / ".join(_mean(arm.itl_ms) for arm in arms),
+        " / ".join(_mean(arm.ttft_ms) for arm in arms),
+        " / ".join(_number(arm.output_tokens_per_second) for arm in arms),
+        _number(scenario.speculative.tokens_per_step),
+        _UNKNOWN if identical is None else f"{identical:.0%}",
+    )
+    return [
+        Text(scenario.workload),
+        Text(str(scenario.concurrency)),
+        _verdict(scenario.verdict),
+        *map(Text, cells),
+    ]
+
+
+def _verdict(verdict: Verdict) -> Text:
+    return Text(verdict, style=_STYLES.get(verdict, "bold"))
+
+
+def _ratio(ratio: Ratio | None) -> str:
+    return str(ratio) if ratio else _UNKNOWN
+
+
+def _mean(distribution: Distribution | None) -> str:
+    return _number(distribution.mean if distribution else None)
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return _UNKNOWN
+    return f"{value:.1f}" if value < 100 else f"{value:,.0f}"

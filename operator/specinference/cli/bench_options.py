@@ -1,0 +1,115 @@
+"""Reads the options of `specinference bench`. A mistake is refused before any request is sent."""
+
+import math
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import from_json
+
+from specinference.api import workloads as limits
+from specinference.api.base import Duration, seconds
+from specinference.api.errors import InputError
+from specinference.bench.outputs import FILES
+from specinference.bench.plan import DEFAULT_MAX_PROMPTS, LoadedWorkload
+from specinference.bench.prompts import Source, load_prompts, parse_source, workload_name
+
+_MAX_NAME_LENGTH = 60
+
+
+def check_numbers(**options: float | None) -> None:
+    for name, value in options.items():
+        if value is not None and math.isnan(value):  # NaN passes every check of a range
+            raise InputError(f"--{name.replace('_', '-')} must be a number")
+
+
+def check_texts(**options: str | None) -> None:
+    """These go into result.json, which could otherwise not be written when the run is over."""
+    for name, value in options.items():
+        if value and re.search(r"[\ud800-\udfff]", value):
+            raise InputError(f"--{name} holds bytes that are not UTF-8: choose another")
+
+
+def concurrencies(text: str) -> list[int]:
+    parts = text.replace(",", " ").split()
+    levels = sorted({int(part) if re.fullmatch(r"[0-9]{1,9}", part) else 0 for part in parts})
+    if not levels or levels[0] < 1 or levels[-1] > limits.MAX_CONCURRENCY:
+        raise InputError(f"--concurrency takes numbers from 1 to {limits.MAX_CONCURRENCY:,}, such as 1,4")
+    if len(levels) > limits.MAX_CONCURRENCIES:
+        raise InputError(
+            f"--concurrency has {len(levels)} values, and the limit is {limits.MAX_CONCURRENCIES}"
+        )
+    return levels
+
+
+def duration(text: str) -> float:
+    """A bare number is seconds."""
+    try:
+        return seconds(TypeAdapter(Duration).validate_python(f"{text}s" if text.isdigit() else text))
+    except ValidationError:
+        raise InputError("--max-duration must be from 1s to 168h, such as 90s, 20m or 1h30m") from None
+
+
+def extra_body(text: str | None) -> dict[str, Any] | None:
+    if text is None:
+        return None
+    try:
+        # Unlike the standard parser, this refuses NaN and half a character, as a server would.
+        body = from_json(os.fsencode(text), allow_inf_nan=False)
+    except ValueError as error:
+        raise InputError(f"--extra-body is not JSON: {error}") from None
+    if not isinstance(body, dict):
+        raise InputError("""--extra-body must be a JSON object, such as '{"top_p": 0.9}'""")
+    try:
+        limits.check_body_keys(body)
+    except ValueError as error:
+        raise InputError(f"--extra-body {error}") from None
+    if (size := limits.body_bytes(body)) > limits.MAX_EXTRA_BODY_BYTES:
+        raise InputError(f"--extra-body holds {size:,} bytes, and the limit is 16 KiB: shorten it")
+    return body
+
+
+def workloads(
+    files: list[str], *, max_prompts: int | None, column: str | None, seed: int, **settings: Any
+) -> list[LoadedWorkload]:
+    """`settings` are the fields of a workload that all of them share."""
+    sources = list(dict.fromkeys(map(parse_source, files)))
+    if len(sources) > limits.MAX_WORKLOADS:
+        raise InputError(f"--prompts names {len(sources)} workloads, and the limit is {limits.MAX_WORKLOADS}")
+    limit = max_prompts or DEFAULT_MAX_PROMPTS
+    return [
+        LoadedWorkload(
+            name,
+            _printable(str(source)),
+            load_prompts(source, limit=limit, seed=seed, column=column),
+            **settings,
+        )
+        for name, source in _named(sources).items()
+    ]
+
+
+def _named(sources: list[Source]) -> dict[str, Source]:
+    named: dict[str, Source] = {}
+    for source in sources:
+        base = _printable(workload_name(source))[:_MAX_NAME_LENGTH]
+        candidates = (base, *(f"{base}-{number}" for number in range(2, len(sources) + 1)))
+        named[next(name for name in candidates if name not in named)] = source
+    return named
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else "_" for character in text)
+
+
+def make_folder(out: Path, prompt_files: list[str]) -> None:
+    written = {(out / name).resolve() for name in FILES}
+    if overwritten := next((file for file in prompt_files if Path(file).resolve() in written), None):
+        raise InputError(f"--out would overwrite the prompts in {overwritten}: choose another folder")
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"--out {out} cannot be made a folder: {error.strerror}") from None
+    if not os.access(out, os.W_OK | os.X_OK):
+        raise InputError(f"--out {out} cannot be written to: choose another folder")

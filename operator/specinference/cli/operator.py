@@ -1,0 +1,52 @@
+"""`specinference operator`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from specinference import DEFAULT_IMAGE
+
+
+class LogLevel(StrEnum):
+    DEBUG = "debug"
+    INFO = "info"
+    WARNING = "warning"
+    ERROR = "error"
+
+
+def operator(
+    namespace: Annotated[
+        list[str] | None,
+        typer.Option("--namespace", "-n", help="Watch this namespace; repeats. Default: all."),
+    ] = None,
+    image: Annotated[str, typer.Option(help="Our own image, for sidecars and Jobs.")] = DEFAULT_IMAGE,
+    replay_image: Annotated[
+        str | None,
+        typer.Option(help="The same with torch, for tunings. Default: its tag with -replay added."),
+    ] = None,
+    own_service_account: Annotated[
+        str | None,
+        typer.Option(metavar="NAMESPACE/NAME", help="The operator's account, which no pod may use."),
+    ] = None,
+    health_port: Annotated[int | None, typer.Option(min=1, max=65535, help="Serve /healthz here.")] = None,
+    metrics_port: Annotated[int | None, typer.Option(min=1, max=65535, help="Serve /metrics here.")] = None,
+    stall_seconds: Annotated[
+        int, typer.Option(min=1, help="/healthz fails while a pass has been running for longer.")
+    ] = 300,
+    log_level: Annotated[LogLevel, typer.Option(help="How much to log.")] = LogLevel.INFO,
+) -> None:
+    """Run the operator. Outside a cluster it uses KUBECONFIG."""
+    import logging
+
+    import uvloop
+
+    from specinference.controller.context import Settings
+    from specinference.controller.wiring import run_operator
+
+    # Libraries stay at warnings: kopf would log a line for every event.
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logging.getLogger("specinference").setLevel(log_level.upper())
+    namespaces = tuple(dict.fromkeys(namespace or ()))
+    settings = Settings(image, namespaces, own_service_account, stall_seconds, replay_image)
+    uvloop.run(run_operator(settings, health_port, metrics_port))

@@ -1,0 +1,85 @@
+"""`specinference prompts`: shows how a prompt file is read, before a benchmark spends time on it."""
+
+import json
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from specinference.bench.prompts import Prompt, PromptReader
+
+_PROMPTS_SHOWN = 5
+_HELD_BACK_CHARACTERS = 2**20
+
+
+def prompts(
+    file: Annotated[
+        str,
+        typer.Argument(
+            metavar="FILE", help="A path, s3://bucket/key, builtin://predictable or builtin://open."
+        ),
+    ],
+    column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column, or the JSON key, that holds the prompts.")
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print every prompt, in file order, as JSON.")
+    ] = False,
+) -> None:
+    """Show how a prompt file is read."""
+    from specinference.bench.prompts import parse_source, read_prompts
+
+    with read_prompts(parse_source(file), column=column) as reader:
+        if as_json:
+            _print_json(reader)
+        else:
+            _print_summary(reader)
+    for note in reader.notes:
+        print(f"note: {note}", file=sys.stderr)
+
+
+def _print_json(reader: "PromptReader") -> None:
+    # The start is held back, so that a small file with a fault prints no half of a document.
+    held, size = [], 0
+    for prompt in reader:
+        opening = f'{{"format": "{reader.format}", "prompts": [' if prompt.position == 1 else ","
+        held.append(f"{opening}\n{json.dumps(_as_record(prompt))}")
+        size += len(held[-1])
+        if size > _HELD_BACK_CHARACTERS:
+            sys.stdout.write("".join(held))
+            held, size = [], 0
+    print("".join(held), "]}", sep="\n")
+
+
+def _as_record(prompt: "Prompt") -> dict[str, Any]:
+    limit = {"max_tokens": prompt.max_tokens} if prompt.max_tokens else {}
+    return {"messages": prompt.messages, **limit, **prompt.extra_body}
+
+
+def _print_summary(reader: "PromptReader") -> None:
+    from specinference.bench.prompts import text_of
+
+    first: list[Prompt] = []
+    characters = longest = 0
+    for prompt in reader:
+        length = sum(len(text_of(turn)) for turn in prompt.messages)
+        characters, longest = characters + length, max(longest, length)
+        if len(first) < _PROMPTS_SHOWN:
+            first.append(prompt)
+    print(f"Format:   {reader.format}")
+    print(f"Prompts:  {reader.total:,}")
+    print(f"Length:   {characters / reader.total:,.0f} characters on average, {longest:,} at most\n")
+    for prompt in first:
+        for place, turn in enumerate(prompt.messages):
+            print(f"{'' if place else prompt.position:>3}  {turn['role']:<9}  {_one_line(text_of(turn))}")
+    if reader.total > len(first):
+        print(f"     and {reader.total - len(first):,} more: --json prints them all")
+
+
+def _one_line(text: str, width: int = 80) -> str:
+    """A prompt is untrusted text, so nothing in it may reach the terminal as a control sequence."""
+    line = "".join(c if c.isprintable() else "?" for c in " ".join(text[: 10 * width].split()))
+    line = line if len(line) <= width else line[: width - 3] + "..."
+    encoding = sys.stdout.encoding or "ascii"
+    return line.encode(encoding, "replace").decode(encoding)

@@ -1,0 +1,32 @@
+"""`specinference render`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from specinference import DEFAULT_IMAGE
+
+
+def render(
+    file: Annotated[
+        Path, typer.Argument(help="YAML or JSON with SpeculativeInferences; - for standard input.")
+    ],
+    image: Annotated[str, typer.Option(help="Our own image, for the sidecar and the fetch.")] = DEFAULT_IMAGE,
+) -> None:
+    """Print the children of each SpeculativeInference, as the operator would apply them without preflight."""
+    import json
+
+    import yaml
+
+    from specinference.api.resources import read_inferences
+    from specinference.controller.inference.plan import first_front
+    from specinference.manifests.inference import children
+
+    manifests = [
+        manifest
+        for inference in read_inferences(file)
+        for manifest in children(inference, image, front=first_front(inference))
+    ]
+    # The trip through JSON parts shared values, which YAML would print as anchors.
+    print(yaml.safe_dump_all(json.loads(json.dumps(manifests)), sort_keys=False, width=2**16), end="")

@@ -1,0 +1,106 @@
+"""A pair with its benchmarks and tunings, as lines for a terminal."""
+
+from collections.abc import Iterator, Sequence
+
+import yaml
+
+from specinference.api.base import Manifest
+from specinference.api.inference_status import SERVING
+from specinference.api.profiles import Variant
+from specinference.api.resources import SpeculativeBenchmark, SpeculativeInference, SpeculativeTuning
+from specinference.api.status import READY, Status
+from specinference.api.tuning import Measured, Recommendation
+
+
+def family_lines(inference: Manifest, benchmarks: list[Manifest], tunings: list[Manifest]) -> Iterator[str]:
+    yield from _inference_lines(inference)
+    for benchmark in benchmarks:
+        yield from ("", *_benchmark_lines(benchmark))
+    for tuning in tunings:
+        yield from ("", *_tuning_lines(tuning, inference["spec"]["speculation"]))
+
+
+def _inference_lines(inference: Manifest) -> Iterator[str]:
+    status, spec = SpeculativeInference.status_of(inference), inference["spec"]
+    speculation = spec["speculation"]
+    yield from _heading(inference, status)
+    draft = speculation.get("draftModel", "n-gram")
+    runs = {
+        Variant.BASELINE: spec["model"],
+        Variant.SPECULATIVE: f"with {draft}, K {speculation['numSpeculativeTokens']}",
+    }
+    rows = [
+        (variant, seen.phase, f"{seen.ready_replicas}/{seen.replicas}", runs[variant], seen.endpoint)
+        for variant in Variant
+        if (seen := status.of(variant))
+    ]
+    yield from _table(("VARIANT", "PHASE", "READY", "MODEL", "ENDPOINT"), rows)
+    if serving := status.condition(SERVING):
+        yield f"  {serving.message}"
+
+
+def _benchmark_lines(benchmark: Manifest) -> Iterator[str]:
+    status = SpeculativeBenchmark.status_of(benchmark)
+    yield from _heading(benchmark, status, status.progress)
+    rows = [
+        (each.workload, each.concurrency, each.verdict, each.speedup, _number(each.tokens_per_step))
+        for each in status.scenarios
+    ]
+    yield from _table(("WORKLOAD", "CONCURRENCY", "VERDICT", "SPEED-UP", "TOKENS/STEP"), rows)
+
+
+def _tuning_lines(tuning: Manifest, speculation: Manifest) -> Iterator[str]:
+    status = SpeculativeTuning.status_of(tuning)
+    yield from _heading(tuning, status, status.progress)
+    rows = [
+        (
+            trial.draft_model or "n-gram",
+            trial.num_speculative_tokens,
+            trial.reason or trial.phase,
+            f"{trial.predicted.speedup:.2f}x",
+            _speedup(trial.measured),
+            _speedup(trial.held_out),
+        )
+        for trial in status.trials
+    ]
+    yield from _table(("DRAFT", "K", "TRIAL", "PREDICTED", "MEASURED", "HELD OUT"), rows)
+    yield from (f"  Dropped {dropped.draft_model}: {dropped.message}" for dropped in status.dropped)
+    if status.recommendation:
+        yield from _patch_lines(status.recommendation, speculation)
+
+
+def _patch_lines(recommendation: Recommendation, speculation: Manifest) -> Iterator[str]:
+    """Not indented, so that it can be pasted into a file or given to `kubectl patch --type=merge`."""
+    patch = recommendation.patch()
+    wanted = patch["spec"].get("speculation")
+    if wanted and all(speculation.get(field) == value for field, value in wanted.items()):
+        yield "  The SpeculativeInference already has these settings."
+        return
+    yield from ("", "# Commit this to the SpeculativeInference:")
+    yield from yaml.safe_dump(patch, sort_keys=False).splitlines()
+
+
+def _heading(resource: Manifest, status: Status, progress: str | None = None) -> Iterator[str]:
+    title, ready = f"{resource['kind']} {resource['metadata']['name']}", status.condition(READY)
+    if ready is None or status.observed_generation != resource["metadata"]["generation"]:
+        yield f"{title}: the operator has not seen this spec yet. If that lasts, check that it runs."
+        return
+    yield f"{title}: {ready.reason}" + (
+        f" ({progress})" if progress and progress not in ready.message else ""
+    )
+    yield f"  {ready.message}"
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[str]:
+    cells = [header, *(["-" if cell is None else str(cell) for cell in row] for row in rows)] if rows else []
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        yield "  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+
+
+def _speedup(measured: Measured | None) -> object:
+    return measured and measured.speedup
+
+
+def _number(value: float | None) -> str | None:
+    return None if value is None else f"{value:.2f}"
