@@ -1,0 +1,30 @@
+{{/* The name of our objects, short enough for the suffixes that some of them add. */}}
+{{- define "specinference.name" -}}
+{{- $name := contains .Chart.Name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name .Chart.Name) -}}
+{{- $name | trunc 52 | trimSuffix "-" -}}
+{{- end -}}
+
+{{- define "specinference.selector" -}}
+app.kubernetes.io/name: {{ .Chart.Name }}
+app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end -}}
+
+{{- define "specinference.labels" -}}
+{{ include "specinference.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end -}}
+
+{{/* Takes `root`, and may take a `suffix` for the name and more `labels`. */}}
+{{- define "specinference.metadata" -}}
+name: {{ include "specinference.name" .root }}{{ with .suffix }}-{{ . }}{{ end }}
+namespace: {{ .root.Release.Namespace | quote }}
+labels:
+  {{- merge (include "specinference.labels" .root | fromYaml) (.labels | default dict) | toYaml | nindent 2 }}
+{{- end -}}
+
+{{- define "specinference.image" -}}
+{{- with .Values.image -}}
+{{ .repository }}:{{ .tag | default $.Chart.AppVersion }}{{ with .digest }}@{{ . }}{{ end }}
+{{- end -}}
+{{- end -}}

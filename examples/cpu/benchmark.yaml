@@ -1,0 +1,13 @@
+# The benchmark that ends `make demo`. Its samples are small enough for two CPU cores.
+apiVersion: specinference.io/v1alpha1
+kind: SpeculativeBenchmark
+metadata: {name: two-workloads}
+spec:
+  inferenceRef: {name: smollm2}
+  workloads:
+    - {name: predictable, prompts: "builtin://predictable", maxPrompts: 13, maxTokens: 28}
+    - {name: open, prompts: "builtin://open", maxPrompts: 6, maxTokens: 28}
+  concurrency: [1]
+  maxDuration: 7m
+  # A claim for the report and the raw records.
+  artifacts: pvc://results/benchmarks

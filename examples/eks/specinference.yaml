@@ -1,0 +1,24 @@
+# The pair of ../specinference.yaml, with the identity and the cache of this folder, reporting to CloudWatch.
+apiVersion: specinference.io/v1alpha1
+kind: SpeculativeInference
+metadata:
+  name: qwen3
+spec:
+  model: Qwen/Qwen3-32B
+  speculation:
+    draftModel: Qwen/Qwen3-1.7B
+    numSpeculativeTokens: 7
+  engine:
+    image: public.ecr.aws/neuron/pytorch-inference-vllm-neuronx:0.9.1-neuronx-py311-sdk2.26.1-ubuntu22.04
+    tensorParallelSize: 32
+    maxModelLen: 1024
+    maxNumSeqs: 4
+  hardware:
+    instanceType: trn2.48xlarge
+  pod:
+    serviceAccountName: specinference-models
+  cache:
+    claimName: model-cache
+  metrics:
+    cloudWatch:
+      namespace: SpecInference
