@@ -1,0 +1,85 @@
+"""Runs a pair of real vLLM servers on this machine's CPUs, and finds out what speculation gains."""
+
+import argparse
+import os
+import platform
+import signal
+import sys
+from pathlib import Path
+
+from tests.demo import as_processes, on_pods, resources, screen
+from tests.harness import cache
+from tests.harness.pod_cluster import why_pods_cannot_run
+from tests.harness.processes import sigterm_as_interrupt
+from tests.harness.steps import HarnessError, speak_through
+
+_BFLOAT16_GIB, _FLOAT32_GIB = 15, 22
+
+
+def _arguments():
+    parser = argparse.ArgumentParser(prog="python -m tests.demo", description=__doc__)
+    for flag, meaning in {
+        "--tune": "search for the best draft and window, instead of benchmarking one",
+        "--small": "serve the 360M model, not the 1.7B: quicker, in half the memory, with less to gain",
+        "--plain": "run plain processes, even where pods can run",
+        "--prepare": "only download and build what the run needs",
+    }.items():
+        parser.add_argument(flag, action="store_true", help=meaning)
+    parser.add_argument("--out", type=Path, default=Path("out"), metavar="DIR", help="for the report (out)")
+    return parser.parse_args()
+
+
+def _check_machine(small):
+    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+        raise HarnessError("this build of vLLM needs Linux on x86-64")
+    gib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    needed = _BFLOAT16_GIB if resources.cpu_has_bfloat16() else _FLOAT32_GIB
+    if not small and gib < needed:
+        raise HarnessError(f"this needs {needed} GiB of memory and has {gib:.0f}: add ARGS=--small")
+
+
+def _form(plain):
+    if plain:
+        return as_processes
+    if reason := why_pods_cannot_run():
+        screen.console.print(f"Since {reason}, the engines and sidecars run as plain processes.")
+        return as_processes
+    return on_pods
+
+
+def _run(arguments):
+    _check_machine(arguments.small)
+    form, inference = _form(arguments.plain), resources.pair(arguments.small)
+    tuning = resources.tuning(arguments.small) if arguments.tune else None
+
+    screen.chapter("Build vLLM and get the models")
+    screen.console.print(f"Only the first run takes long: all of it is kept in {cache.root()}.")
+    if arguments.small:
+        screen.console.print("With --small, the examples are applied with the 360M model as their target.")
+    if not resources.cpu_has_bfloat16():
+        screen.console.print("This CPU has no bfloat16, so the engines get dtype: float32.")
+    form.build(arguments.tune)
+    resources.download_models(inference, tuning)
+    if arguments.prepare:
+        return
+    if tuning:
+        form.tune(inference, tuning, arguments.out / "tuning")
+    else:
+        form.measure(inference, resources.benchmark(), arguments.out / "benchmark")
+    screen.note("done, and nothing is left running")
+
+
+def main():
+    speak_through(screen.note)
+    try:
+        with sigterm_as_interrupt():
+            _run(_arguments())
+    except (HarnessError, TimeoutError) as error:
+        sys.exit(f"demo: {error}")
+    except KeyboardInterrupt:
+        screen.note("stopped, and nothing is left running")
+        sys.exit(128 + signal.SIGINT)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,46 @@
+"""The chart as a user installs it: with Helm, its operator a real pod in a restricted namespace."""
+
+import json
+
+from tests.harness.chart import CHART
+from tests.harness.steps import HarnessError, last_lines
+
+NAME = NAMESPACE = "specinference"
+
+
+def install(cluster):
+    metadata = {"name": NAMESPACE, "labels": {"pod-security.kubernetes.io/enforce": "restricted"}}
+    cluster.add_namespace(NAMESPACE)
+    cluster.apply({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
+    upgrade(cluster)
+
+
+def upgrade(cluster, **values):
+    """Returns once the operator is ready with these values laid over the chart's defaults."""
+    command = ("upgrade", "--install", NAME, CHART, f"--namespace={NAMESPACE}", "--reset-values")
+    try:
+        cluster.helm(*command, "--values=-", "--wait", "--timeout=5m", stdin=json.dumps(values))
+    except HarnessError as error:
+        raise HarnessError(f"{error}\n{describe(cluster, NAMESPACE)}") from None
+
+
+def describe(cluster, namespace):
+    """What to read when something has gone wrong: the objects, their statuses, the warnings and the logs."""
+
+    def kubectl(*args):
+        result = cluster.kubectl(*args, f"--namespace={namespace}", check=False)
+        return (result.stdout + result.stderr).rstrip()
+
+    statuses = '{range .items[*]}{.kind} {.metadata.name}: {.status}{"\\n"}{end}'
+    parts = [
+        f"===== namespace {namespace}",
+        kubectl("get", "pods,jobs,deployments"),
+        kubectl("get", "specinference", f"--output=jsonpath={statuses}"),
+        kubectl("get", "events", "--field-selector=type=Warning"),
+    ]
+    for pod in cluster.list("Pod", namespace):
+        name = pod["metadata"]["name"]
+        for container in (*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"]):
+            log = kubectl("logs", name, f"--container={container['name']}")
+            parts += [f"----- {name}, container {container['name']}", last_lines(log)]
+    return "\n".join(parts)

@@ -1,0 +1,1 @@
+"""Real clusters, images and engines on one machine, for the tests and the demo."""

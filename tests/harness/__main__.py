@@ -1,0 +1,61 @@
+"""The harness's commands: `python -m tests.harness --help`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from tests.harness import cpu_torch, vllm_build
+from tests.harness.steps import HarnessError, run
+
+PREFIXES = {"vllm": vllm_build.prefix, "torch": cpu_torch.prefix}
+
+
+def build_images(arguments):
+    from tests.harness import image_store, images  # these need the package, which `prefix` must do without
+
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    for make in (images.specinference, images.replay, images.vllm_cpu):
+        image = make()
+        path = arguments.out / f"{make.__name__.replace('_', '-')}.tar"
+        with path.open("wb") as file:
+            image_store.write_archive(file, image.name, image.folder)
+        print(image.name, path)
+
+
+def write_constraints(_):
+    # torch is left out, since its CPU build does not come from pip.
+    frozen = run(sys.executable, "-m", "pip", "freeze", "--exclude-editable", "--exclude=torch").stdout
+    heading = cpu_torch.CONSTRAINTS.read_text().splitlines()[0]
+    pins = [line for line in frozen.splitlines() if "==" in line]
+    cpu_torch.CONSTRAINTS.write_text("\n".join([heading, *pins, ""]))
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m tests.harness")
+    commands = parser.add_subparsers(required=True)
+
+    def command(name, action, description):
+        subparser = commands.add_parser(name, help=description)
+        subparser.set_defaults(action=action)
+        return subparser
+
+    images = command("images", build_images, "build the images without a registry, as OCI archives")
+    images.add_argument("--out", type=Path, default=Path("dist/images"))
+    command(
+        "torch", lambda _: cpu_torch.provide(), "add PyTorch for CPU and transformers to this environment"
+    )
+    prefix = command(
+        "prefix", lambda given: print(PREFIXES[given.name]()), "build a prefix and print its path"
+    )
+    prefix.add_argument("name", choices=PREFIXES)
+    command("constraints", write_constraints, "pin this environment's versions in constraints.txt")
+
+    arguments = parser.parse_args()
+    try:
+        arguments.action(arguments)
+    except HarnessError as error:
+        sys.exit(f"harness: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,178 @@
+"""Resources just past a limit or a rule, with the field to blame, and their neighbours just within it.
+
+The API server and `render` are both held to these tables, so that the CEL rules and the validators agree.
+"""
+
+from typing import NamedTuple
+
+from tests.harness.specs import benchmark, greedy_inference, inference, resource, trainium_inference
+
+NEURON = "public.ecr.aws/neuron/pytorch-inference-vllm-neuronx"
+PLUGIN = {"image": f"{NEURON}:0.16.0-neuronx-py312-sdk2.31.1-ubuntu24.04", "profile": None}
+NATIVE = {"image": f"{NEURON}:0.21.0.1.0.0-neuronx-py313-sdk2.31.1-ubuntu24.04", "profile": None}
+
+
+def window(size):
+    return {"numSpeculativeTokens": size}
+
+
+def arguments(*extra):
+    return inference(engine={"extraArgs": list(extra)})
+
+
+def workloads(count, **fields):
+    return [{"name": f"w{index}", "prompts": "builtin://open", **fields} for index in range(count)]
+
+
+def tuning(**spec):
+    return resource("SpeculativeTuning", "tune", {"inferenceRef": {"name": "pair"}, **spec})
+
+
+def drafts(count):
+    return [f"acme/draft-{index}" for index in range(count)]
+
+
+def body_of(size):
+    """Of so many bytes as compact JSON."""
+    return {"a": "x" * (size - len('{"a":""}'))}
+
+
+def bodies(*sizes):
+    return [
+        each | {"extraBody": body_of(size)} for each, size in zip(workloads(len(sizes)), sizes, strict=True)
+    ]
+
+
+class Limit(NamedTuple):
+    at: dict
+    past: dict
+    field: str
+    named: str
+    """How our own refusal names the limit."""
+
+
+def limit(make, at, past, field, named):
+    return Limit(make(at), make(past), field, named)
+
+
+NAME = "metadata.name"
+WINDOW = "spec.speculation.numSpeculativeTokens"
+TP = "spec.engine.tensorParallelSize"
+
+LIMITS = {
+    "the length of a name": limit(inference, "n" * 51, "n" * 52, NAME, "at most 51"),
+    "a dot in a name": limit(inference, "qwen3-5", "qwen3.5", NAME, "no dots"),
+    "the start of a name": limit(inference, "b3", "3b", NAME, "starting with a letter"),
+    "a baseline's name": limit(inference, "a-baselines", "a-baseline", NAME, "end in -baseline"),
+    "a variant's name": limit(inference, "speculative", "a-speculative", NAME, "or -speculative"),
+    "the smallest window": limit(lambda k: inference(speculation=window(k)), 1, 0, WINDOW, "equal to 1"),
+    "the largest window": limit(lambda k: inference(speculation=window(k)), 32, 33, WINDOW, "equal to 32"),
+    "the smallest window with K-1 guesses": limit(
+        lambda k: greedy_inference(speculation=window(k)), 2, 1, WINDOW, "at least 2"
+    ),
+    "workloads": limit(lambda n: benchmark(workloads=workloads(n)), 16, 17, "spec.workloads", "at most 16"),
+    "concurrencies": limit(
+        lambda n: benchmark(concurrency=[*range(1, n + 1)]), 8, 9, "spec.concurrency", "at most 8"
+    ),
+    "a concurrency": limit(lambda n: benchmark(concurrency=[n]), 1024, 1025, "spec.concurrency[0]", "1024"),
+    "a tuning's workloads": limit(
+        lambda n: tuning(workloads=workloads(n)), 16, 17, "spec.workloads", "at most 16"
+    ),
+    "a tuning's concurrency": limit(lambda n: tuning(concurrency=n), 1024, 1025, "spec.concurrency", "1024"),
+    "a tuning's window": limit(
+        lambda k: tuning(numSpeculativeTokens={"max": k}), 32, 33, "spec.numSpeculativeTokens.max", "32"
+    ),
+    "drafts": limit(lambda n: tuning(draftModels=drafts(n)), 8, 9, "spec.draftModels", "at most 8"),
+    "trials": limit(lambda n: tuning(maxTrials=n), 10, 11, "spec.maxTrials", "equal to 10"),
+}
+
+BODY_LIMITS = {
+    "a body": limit(lambda n: benchmark(workloads=bodies(n)), 16384, 16385, "spec.workloads", "16 KiB"),
+    "a tuning's bodies together": limit(
+        lambda n: tuning(workloads=bodies(8192, n)), 8192, 8193, "spec.workloads", "16 KiB"
+    ),
+}
+"""The API server cannot measure a free-form field, so only the operator refuses these."""
+
+TRUST = {
+    "a host path": (inference(model="/models/qwen"), "spec.model"),
+    "host networking": (inference(pod={"hostNetwork": True}), "spec.pod.hostNetwork"),
+    "privileges": (inference(pod={"securityContext": {"privileged": True}}), "spec.pod.securityContext"),
+    "our own label": (inference(pod={"labels": {"specinference.io/variant": "x"}}), "spec.pod.labels"),
+    "our own annotation": (
+        inference(pod={"annotations": {"specinference.io/revision": "x"}}),
+        "spec.pod.annotations",
+    ),
+    "a model outside": (inference(model="pvc://models/../etc"), "spec.model"),
+    "a draft outside": (inference(speculation={"draftModel": "a/b@../c"}), "spec.speculation.draftModel"),
+    "a tuning's draft outside": (tuning(draftModels=["s3://bucket/../a"]), "spec.draftModels[0]"),
+    "prompts outside": (
+        benchmark(workloads=workloads(1, prompts="configmap://prompts/..")),
+        "spec.workloads[0].prompts",
+    ),
+    "artifacts outside": (benchmark(artifacts="pvc://out/.."), "spec.artifacts"),
+}
+
+REFUSED = {
+    **{f"past {name}": (each.past, each.field) for name, each in LIMITS.items()},
+    **TRUST,
+    "no draft": (inference(speculation={"draftModel": None}), "spec.speculation.draftModel"),
+    "a draft for n-gram": (inference(speculation={"method": "Ngram"}), "spec.speculation.draftModel"),
+    "TP 65 on trn2": (trainium_inference(engine={"tensorParallelSize": 65}), TP),
+    "TP 32 on inf2": (trainium_inference(hardware={"instanceType": "inf2.48xlarge"}), TP),
+    "an unknown instance": (
+        trainium_inference(hardware={"instanceType": "m5.large"}),
+        "spec.hardware.instanceType",
+    ),
+    "split cores on trn1": (
+        trainium_inference(hardware={"instanceType": "trn1.32xlarge", "logicalNeuronCore": 1}),
+        "spec.hardware.logicalNeuronCore",
+    ),
+    "a repeated flag": (arguments("--max-model-len", "9"), "spec.engine.extraArgs[0]"),
+    "with underscores": (arguments("--seed=1", "--tensor_parallel_size=2"), "spec.engine.extraArgs[1]"),
+    "in its short form": (arguments("-tp", "2"), "spec.engine.extraArgs[0]"),
+    "speculation for both": (arguments("--speculative-config.method=ngram"), "spec.engine.extraArgs[0]"),
+    "speculation by shorthand": (arguments("--spec-method", "mtp"), "spec.engine.extraArgs[0]"),
+    "TLS in the engine": (arguments("--ssl-certfile=/tls.crt"), "spec.engine.extraArgs[0]"),
+    "a flag with its value": (arguments("--block-size 32"), "spec.engine.extraArgs[0]"),
+    "no profile": (inference(engine={"profile": None}), "spec.engine.profile"),
+    "an old image": (
+        inference(engine={"image": f"{NEURON}:0.7.2-neuronx-py310-sdk2.24.1"}),
+        "spec.engine.image",
+    ),
+    "a plain draft on the plugin": (inference(engine=PLUGIN), "spec.speculation.method"),
+    "EAGLE on the native plugin": (
+        inference(engine=NATIVE, speculation={"method": "Eagle"}),
+        "spec.speculation.method",
+    ),
+    "Neuron settings upstream": (inference(engine={"neuronConfig": {"a": 1}}), "spec.engine.neuronConfig"),
+    "a shared compile folder": (
+        inference(engine={"env": [{"name": "NEURON_COMPILED_ARTIFACTS", "value": "/x"}]}),
+        "spec.engine.env",
+    ),
+    "a bad duration": (inference(engine={"startupTimeout": "5 hours"}), "spec.engine.startupTimeout"),
+    "no time at all": (inference(engine={"startupTimeout": "0s"}), "spec.engine.startupTimeout"),
+    "Auto with no benchmark": (inference(traffic={"variant": "Auto"}), "spec.traffic.benchmarkRef"),
+    "prompts from the hub": (benchmark(workloads=workloads(1, prompts="a/b")), "spec.workloads[0].prompts"),
+}
+
+ACCEPTED = {
+    **{name: each.at for name, each in LIMITS.items()},
+    "TP 64 on trn2": trainium_inference(engine={"tensorParallelSize": 64}),
+    "TP 128 on split cores": trainium_inference(
+        engine={"tensorParallelSize": 128}, hardware={"logicalNeuronCore": 1}
+    ),
+    "n-gram": inference(speculation={"method": "Ngram", "draftModel": None}),
+    "EAGLE on the plugin": inference(engine=PLUGIN, speculation={"method": "Eagle"}),
+    "EAGLE3 on the native plugin": inference(engine=NATIVE, speculation={"method": "Eagle3"}),
+    "flags that only look alike": arguments("--model-impl=vllm", "--max-num-batched-tokens", "512"),
+    "a value with spaces": arguments("--chat-template=a b", "--response-role", "an assistant"),
+    "all of inf2 by DRA": trainium_inference(
+        engine={"tensorParallelSize": 24}, hardware={"instanceType": "inf2.48xlarge", "allocation": "DRA"}
+    ),
+    "every kind of reference": inference(
+        model="s3://bucket/a b/", speculation={"draftModel": "a/b@refs/pr/1"}
+    ),
+    "the largest benchmark": benchmark(workloads=workloads(16), concurrency=[*range(1, 8), 1024]),
+    "the largest tuning": tuning(draftModels=drafts(8), maxTrials=10),
+}

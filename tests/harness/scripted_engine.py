@@ -1,0 +1,383 @@
+"""An OpenAI-compatible server whose timing, replies and faults are scripted, so that the truth is known.
+
+Its stream, errors and metrics follow vLLM 0.9.1. A word is a token. The file needs only aiohttp, because it
+also runs inside a stand-in image: `python scripted_engine.py --port 8000 '{"token_ms": 15}'`.
+"""
+
+import argparse
+import asyncio
+import json
+import random
+import socket
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Literal
+
+from aiohttp import web
+
+Fault = Literal[
+    "status", "event", "truncate", "disconnect", "abort", "html", "loop", "hang", "empty", "verbatim"
+]
+
+TEMPLATE_TOKENS = 4
+"""What the chat template adds to each message."""
+_EVENT_STREAM = {"Content-Type": "text/event-stream; charset=utf-8"}
+_SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
+_WORDS = [f" {first}{second}" for first in _SYLLABLES for second in _SYLLABLES]
+_HISTOGRAMS = {
+    "time_to_first_token_seconds": (
+        0.001,
+        0.005,
+        0.01,
+        0.02,
+        0.04,
+        0.06,
+        0.08,
+        0.1,
+        0.25,
+        0.5,
+        1.0,
+        2.5,
+        10.0,
+    ),
+    "time_per_output_token_seconds": (0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 1.0, 2.5),
+    "e2e_request_latency_seconds": (0.3, 0.5, 0.8, 1.0, 1.5, 2.0, 2.5, 5.0, 10.0, 30.0, 60.0),
+    "request_decode_time_seconds": (0.3, 0.5, 0.8, 1.0, 1.5, 2.0, 2.5, 5.0, 10.0, 30.0, 60.0),
+    "request_generation_tokens": (1.0, 2.0, 5.0, 10.0, 20.0, 50.0, 100.0, 200.0, 500.0),
+}
+
+
+@dataclass
+class Settings:
+    """Read at each request, so a test may change them while the server runs."""
+
+    model: str = "m"
+    ttft_ms: float = 5
+    token_ms: float = 2
+    """The true inter-token latency. A chunk of n tokens takes n times this."""
+    tokens_per_chunk: int = 1
+    """Tokens per step. As in vLLM, the first chunk comes from prefill and holds one."""
+    reply_tokens: int = 17
+    """Where a reply ends by itself, unless max_tokens ends it sooner."""
+    reasoning_tokens: int = 0
+    """This many of a reply's first tokens are reasoning."""
+    reply_seed: int = 0
+    """Two servers with the same seed give a prompt the same reply."""
+    token_ms_by_word: dict[str, float] = field(default_factory=dict)
+    """Replaces `token_ms` for a prompt that holds the word."""
+    max_model_len: int = 4096
+    api_key: str | None = None
+    cache_salt: bool = False
+    """Whether the field is accepted. vLLM 0.9.1 refuses it."""
+    usage: Literal["continuous", "final", "ignored", "refused"] = "continuous"
+    """What `stream_options` can get from this server."""
+    tokenize: bool = True
+    metrics: bool = True
+    fault: Fault | None = None
+    fault_every: int = 1
+    """The fault strikes each nth request ..."""
+    fault_after: int = 0
+    """... once this many have gone well."""
+    verbatim: Iterable[bytes] = ()
+    """The body that the fault `verbatim` sends. It need not end."""
+
+
+@dataclass
+class Engine:
+    """What the server has seen. `app[ENGINE]` holds it."""
+
+    settings: Settings
+    requests: list[dict] = field(default_factory=list)
+    """The body of each chat request that was accepted."""
+    tokenized: list[dict] = field(default_factory=list)
+    """The body of each request to /tokenize."""
+    running: int = 0
+    most_running: int = 0
+    counters: Counter = field(default_factory=Counter)
+    observed: defaultdict = field(default_factory=lambda: defaultdict(Counter))
+    url: str = ""
+
+    def observe(self, name: str, value: float, times: int = 1) -> None:
+        self.observed[name][value] += times
+
+    def exposition(self) -> str:
+        label = f"model_name={json.dumps(self.settings.model)}"
+        lines = []
+        for name, value in (("num_requests_running", self.running), ("num_requests_waiting", 0)):
+            lines += [f"# TYPE vllm:{name} gauge", f"vllm:{name}{{{label}}} {value:.1f}"]
+        for name in ("prompt_tokens_total", "generation_tokens_total"):
+            lines += [f"# TYPE vllm:{name} counter", f"vllm:{name}{{{label}}} {self.counters[name]:.1f}"]
+        lines.append("# TYPE vllm:request_success_total counter")
+        for reason in ("stop", "length"):
+            if count := self.counters[reason]:
+                lines.append(f'vllm:request_success_total{{finished_reason="{reason}",{label}}} {count:.1f}')
+        for name, bounds in _HISTOGRAMS.items():
+            lines.append(f"# TYPE vllm:{name} histogram")
+            if seen := self.observed[name]:  # a labelled series appears with its first observation
+                for bound in (*bounds, "+Inf"):
+                    count = sum(times for value, times in seen.items() if value <= float(bound))
+                    lines.append(f'vllm:{name}_bucket{{le="{bound}",{label}}} {count:.1f}')
+                total = sum(value * times for value, times in seen.items())
+                lines.append(f"vllm:{name}_count{{{label}}} {seen.total():.1f}")
+                lines.append(f"vllm:{name}_sum{{{label}}} {float(total)}")
+        return "\n".join(lines) + "\n"
+
+
+ENGINE = web.AppKey("engine", Engine)
+
+
+def prompt_text(messages: list[dict]) -> str:
+    contents = (message.get("content") or "" for message in messages)
+    return " ".join(content if isinstance(content, str) else json.dumps(content) for content in contents)
+
+
+def prompt_tokens(messages: list[dict]) -> int:
+    return len(prompt_text(messages).split()) + TEMPLATE_TOKENS * len(messages)
+
+
+def reply_to(messages: list[dict], tokens: int, seed: int = 0) -> list[str]:
+    """The reply, token by token. A shorter one is the start of a longer one."""
+    key = zlib.crc32(prompt_text(messages).encode(errors="replace"), seed)
+    return random.Random(key).choices(_WORDS, k=tokens)
+
+
+def _error(status: int, message: str) -> web.Response:
+    body = {"object": "error", "message": message, "type": "BadRequestError", "param": None, "code": status}
+    return web.json_response(body, status=status)
+
+
+def _refusal(settings: Settings, body: dict) -> web.Response | None:
+    if body.get("model") != settings.model:
+        return _error(404, f"The model `{body.get('model')}` does not exist.")
+    if "cache_salt" in body and not settings.cache_salt:
+        return _error(400, "Parameter 'cache_salt' is not supported with this instance of vLLM.")
+    if "stream_options" in body and settings.usage == "refused":
+        return _error(400, "Unrecognized request argument supplied: stream_options")
+    prompt, completion = prompt_tokens(body["messages"]), body.get("max_tokens") or 0
+    if prompt + completion > settings.max_model_len:
+        return _error(
+            400,
+            f"This model's maximum context length is {settings.max_model_len} tokens. However, you requested "
+            f"{prompt + completion} tokens ({prompt} in the messages, {completion} in the completion). "
+            "Please reduce the length of the messages or completion.",
+        )
+    return None
+
+
+def _fault(engine: Engine) -> Fault | None:
+    past = len(engine.requests) - engine.settings.fault_after
+    return engine.settings.fault if past > 0 and past % engine.settings.fault_every == 0 else None
+
+
+class _Reply:
+    """One reply. Each chunk has an absolute deadline, so a late one does not delay those after it."""
+
+    def __init__(self, engine: Engine, body: dict, fault: Fault | None) -> None:
+        self.engine, self.body, self.fault = engine, body, fault
+        self.start = asyncio.get_running_loop().time()
+        settings = self.settings = engine.settings
+        limit = body.get("max_tokens") or settings.max_model_len
+        length = limit if fault == "loop" else min(limit, settings.reply_tokens)
+        self.tokens = reply_to(body["messages"], length, settings.reply_seed)
+        if fault == "loop":
+            self.tokens = [self.tokens[index % 2] for index in range(length)]
+        self.finish_reason = "abort" if fault == "abort" else "length" if length == limit else "stop"
+        self.prompt_tokens = prompt_tokens(body["messages"])
+        text = prompt_text(body["messages"])
+        paces = (ms for word, ms in settings.token_ms_by_word.items() if word in text)
+        self.token_seconds = next(paces, settings.token_ms) / 1000
+        self.first_token = self.start + settings.ttft_ms / 1000
+        self.chunk_ends = [*range(1, length, settings.tokens_per_chunk), length]
+        options = body.get("stream_options") or {}
+        self.final_usage = options.get("include_usage") and settings.usage != "ignored"
+        self.running_usage = options.get("continuous_usage_stats") and settings.usage == "continuous"
+        self.envelope = {"id": f"chatcmpl-{len(engine.requests):032x}", "created": 0, "model": settings.model}
+
+    def usage(self, sent: int) -> dict:
+        prompt = self.prompt_tokens
+        return {"usage": {"prompt_tokens": prompt, "total_tokens": prompt + sent, "completion_tokens": sent}}
+
+    def event(self, **fields) -> bytes:
+        chunk = {**self.envelope, "object": "chat.completion.chunk", **fields}
+        return b"data: %s\n\n" % json.dumps(chunk, separators=(",", ":")).encode()
+
+    def delta(self, delta: dict, sent: int, **fields) -> bytes:
+        usage = self.usage(sent) if self.running_usage else {}
+        return self.event(choices=[{"index": 0, "delta": delta, **fields}], **usage)
+
+    def chunk(self, begin: int, end: int) -> bytes:
+        key = "reasoning_content" if begin < self.settings.reasoning_tokens else "content"
+        finish = {"finish_reason": self.finish_reason} if end == len(self.tokens) else {}
+        text = "" if self.fault == "empty" else "".join(self.tokens[begin:end])
+        return self.delta({key: text, "tool_calls": []}, end, **finish)
+
+    async def wait_for(self, token: int) -> None:
+        deadline = self.first_token + (token - 1) * self.token_seconds
+        await asyncio.sleep(deadline - asyncio.get_running_loop().time())
+
+    async def stream(self, request: web.Request, response: web.StreamResponse) -> bool:
+        """Whether the reply went out whole."""
+        await response.write(self.delta({"role": "assistant", "content": ""}, 0, finish_reason=None))
+        begin = 0
+        for end in self.chunk_ends:
+            if self.fault in ("event", "truncate", "disconnect", "hang") and end > len(self.tokens) // 2:
+                await self.break_off(request, response)
+                return False
+            chunk = self.chunk(begin, end)
+            await self.wait_for(end)
+            await response.write(chunk)
+            begin = end
+        return True
+
+    async def break_off(self, request: web.Request, response: web.StreamResponse) -> None:
+        if self.fault == "event":
+            error = {"message": f"The engine failed on {prompt_text(self.body['messages'])!r}", "code": 500}
+            await response.write(b"data: %s\n\ndata: [DONE]\n\n" % json.dumps({"error": error}).encode())
+        elif self.fault == "disconnect":
+            request.transport.abort()
+        while self.fault == "hang":
+            await response.write(b": keep-alive\n\n")
+            await asyncio.sleep(0.05)
+
+    def count(self) -> None:
+        engine, steps = self.engine, len(self.chunk_ends) - 1
+        decode = (len(self.tokens) - 1) * self.token_seconds
+        engine.counters[self.finish_reason] += 1
+        engine.counters["prompt_tokens_total"] += self.prompt_tokens
+        engine.counters["generation_tokens_total"] += steps + 1  # in spite of its name
+        engine.observe("time_to_first_token_seconds", self.settings.ttft_ms / 1000)
+        engine.observe("e2e_request_latency_seconds", self.settings.ttft_ms / 1000 + decode)
+        engine.observe("request_decode_time_seconds", decode)
+        engine.observe("request_generation_tokens", len(self.tokens))
+        if steps:
+            engine.observe("time_per_output_token_seconds", decode / steps, steps)
+
+    async def whole(self) -> web.Response:
+        await self.wait_for(len(self.tokens))
+        self.count()
+        message = {"role": "assistant", "content": "".join(self.tokens)}
+        choices = [{"index": 0, "message": message, "finish_reason": self.finish_reason}]
+        usage = self.usage(len(self.tokens))
+        return web.json_response({**self.envelope, "object": "chat.completion", "choices": choices, **usage})
+
+
+async def _send_verbatim(request: web.Request, pieces: Iterable[bytes]) -> web.StreamResponse:
+    response = web.StreamResponse(headers=_EVENT_STREAM)
+    with suppress(ConnectionError):
+        await response.prepare(request)
+        for piece in pieces:
+            await response.write(piece)
+    return response
+
+
+async def _chat(request: web.Request) -> web.StreamResponse:
+    engine, body = request.app[ENGINE], await request.json()
+    if (refusal := _refusal(engine.settings, body)) is not None:
+        return refusal
+    engine.requests.append(body)
+    fault = _fault(engine)
+    if fault == "status":
+        return _error(500, f"The engine failed on {prompt_text(body['messages'])!r}")
+    if fault == "html":
+        return web.Response(text="<html><body>Please sign in</body></html>", content_type="text/html")
+    if fault == "verbatim":
+        return await _send_verbatim(request, engine.settings.verbatim)
+    reply = _Reply(engine, body, fault)
+    engine.running += 1
+    engine.most_running = max(engine.most_running, engine.running)
+    try:
+        if not body.get("stream"):
+            return await reply.whole()
+        response = web.StreamResponse(headers=_EVENT_STREAM)
+        with suppress(ConnectionError):
+            await response.prepare(request)
+            if await reply.stream(request, response):
+                reply.count()
+                usage = (
+                    reply.event(choices=[], **reply.usage(len(reply.tokens))) if reply.final_usage else b""
+                )
+                await response.write_eof(usage + b"data: [DONE]\n\n")
+        return response
+    finally:
+        engine.running -= 1
+
+
+async def _models(request: web.Request) -> web.Response:
+    settings = request.app[ENGINE].settings
+    model = {"id": settings.model, "object": "model", "max_model_len": settings.max_model_len}
+    return web.json_response({"object": "list", "data": [model]})
+
+
+async def _tokenize(request: web.Request) -> web.Response:
+    settings, body = request.app[ENGINE].settings, await request.json()
+    if not settings.tokenize:
+        raise web.HTTPNotFound
+    request.app[ENGINE].tokenized.append(body)
+    count = prompt_tokens(body["messages"]) if "messages" in body else len(body["prompt"].split())
+    return web.json_response({"count": count, "max_model_len": settings.max_model_len, "tokens": [1] * count})
+
+
+async def _metrics(request: web.Request) -> web.Response:
+    engine = request.app[ENGINE]
+    if not engine.settings.metrics:
+        raise web.HTTPNotFound
+    return web.Response(text=engine.exposition())
+
+
+async def _health(_: web.Request) -> web.Response:
+    return web.Response()
+
+
+@web.middleware
+async def _authenticate(request: web.Request, handler) -> web.StreamResponse:
+    key = request.app[ENGINE].settings.api_key
+    if key and request.path.startswith("/v1") and request.headers.get("Authorization") != f"Bearer {key}":
+        return web.json_response({"error": "Unauthorized"}, status=401)
+    return await handler(request)
+
+
+def make_app(settings: Settings) -> web.Application:
+    app = web.Application(middlewares=[_authenticate], client_max_size=2**25)
+    app[ENGINE] = Engine(settings)
+    app.router.add_get("/health", _health)
+    app.router.add_get("/metrics", _metrics)
+    app.router.add_get("/v1/models", _models)
+    app.router.add_post("/v1/chat/completions", _chat)
+    app.router.add_post("/tokenize", _tokenize)
+    return app
+
+
+@asynccontextmanager
+async def serve(settings: Settings, host: str = "127.0.0.1", port: int = 0) -> AsyncIterator[Engine]:
+    """Run a server in this event loop, on a free port unless one is given. The engine has its `url`."""
+    app = make_app(settings)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
+    await runner.setup()
+    try:
+        listener = socket.create_server((host, port))
+        await web.SockSite(runner, listener, backlog=2048).start()
+        app[ENGINE].url = f"http://{host}:{listener.getsockname()[1]}"
+        yield app[ENGINE]
+    finally:
+        await runner.cleanup()
+
+
+async def _main() -> None:
+    parser = argparse.ArgumentParser(description="Prints its URL once it listens.")
+    parser.add_argument(
+        "settings", nargs="?", type=json.loads, default={}, help="the fields of Settings, as JSON"
+    )
+    parser.add_argument("--host", default="127.0.0.1")
+    parser.add_argument("--port", type=int, default=0)
+    arguments = parser.parse_args()
+    async with serve(Settings(**arguments.settings), arguments.host, arguments.port) as engine:
+        print(engine.url, flush=True)
+        await asyncio.Event().wait()
+
+
+if __name__ == "__main__":
+    with suppress(KeyboardInterrupt):
+        asyncio.run(_main())

@@ -1,0 +1,62 @@
+"""Resources and results for tests to start from."""
+
+from pathlib import Path
+
+import yaml
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+API_VERSION = "specinference.io/v1alpha1"
+FORK_TAG = "0.9.1-neuronx-py311-sdk2.26.1-ubuntu22.04"
+
+
+def merged(base, changes):
+    """As a JSON merge patch: None removes a field."""
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    together = base | {name: merged(base.get(name), value) for name, value in changes.items()}
+    return {name: value for name, value in together.items() if value is not None}
+
+
+def resource(kind, name, spec):
+    return {"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name}, "spec": spec}
+
+
+def inference(name="pair", **changes):
+    spec = {
+        "model": "acme/target",
+        "speculation": {"draftModel": "acme/draft", "numSpeculativeTokens": 4},
+        "engine": {"image": "localhost/vllm:1", "profile": "Upstream"},
+    }
+    return resource("SpeculativeInference", name, merged(spec, changes))
+
+
+def greedy_inference(name="pair", **changes):
+    """Of the profile NeuronFork, on any node."""
+    fork = inference(name, engine={"image": f"localhost/vllm:{FORK_TAG}", "profile": None})
+    return merged(fork, {"spec": changes})
+
+
+def trainium_inference(**changes):
+    return merged(yaml.safe_load((EXAMPLES / "specinference.yaml").read_text()), {"spec": changes})
+
+
+def benchmark(name="bench", inference="pair", **changes):
+    return resource("SpeculativeBenchmark", name, {"inferenceRef": {"name": inference}, **changes})
+
+
+def benchmark_result(verdict="Faster", speedup=2.0, tokens_per_step=3.0):
+    """What a benchmark's Job prints in its last line."""
+    ratio = {"value": speedup, "low": speedup * 0.97, "high": speedup * 1.03}
+    common = {"verdict": verdict, "reason": f"It is {speedup}x.", "speedup": ratio}
+    scenario = {"workload": "open", "concurrency": 1, "speculative": {"tokensPerStep": tokens_per_step}}
+    subject = {"model": "m", "baselineUrl": "http://baseline", "speculativeUrl": "http://speculative"}
+    return {
+        "formatVersion": 1,
+        **common,
+        "advice": "Follow the verdict.",
+        "subject": subject,
+        "startedAt": "2026-01-01T00:00:00Z",
+        "durationSeconds": 1,
+        "workloads": [{"name": "open", "source": "builtin://open", "digest": "abc", "prompts": 40}],
+        "scenarios": [common | scenario],
+    }
