@@ -1,0 +1,159 @@
+"""The chart on a real API server."""
+
+import json
+import shutil
+from string import Template
+
+import pytest
+import yaml
+
+from tests.harness.argocd import EXAMPLES as ARGOCD
+from tests.harness.chart import CHART, EVERY_SWITCH, template
+from tests.harness.control_plane import ControlPlane
+from tests.harness.waiting import wait_for
+
+NAMESPACE = "specinference"
+OPERATOR = f"system:serviceaccount:{NAMESPACE}:specinference"
+PLURALS = ("speculativeinferences", "speculativebenchmarks", "speculativetunings")
+INFERENCE_CRD = "speculativeinferences.specinference.io"
+EKS = ARGOCD.parent / "eks"
+
+READ = "get list watch"
+RIGHTS = {
+    "specinference.io/speculativeinferences": f"{READ} create patch delete",
+    "specinference.io/speculativebenchmarks": f"{READ} create patch delete",
+    "specinference.io/speculativetunings": READ,
+    **{f"specinference.io/{plural}/status": "patch" for plural in PLURALS},
+    "apps/deployments": f"{READ} create patch",
+    "/services": f"{READ} create patch",
+    "/configmaps": f"{READ} create patch delete",
+    "batch/jobs": f"{READ} create patch delete",
+    "resource.k8s.io/resourceclaimtemplates": "get create patch",
+    "/pods": "list watch",
+    "/pods/log": "get",
+    "/events": "create",
+}
+GRANTED = {(resource, verb) for resource, verbs in RIGHTS.items() for verb in verbs.split()}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with ControlPlane() as cluster:
+        for name in (NAMESPACE, "models", "other"):
+            cluster.add_namespace(name)
+        labels = {"pod-security.kubernetes.io/enforce": "restricted"}
+        cluster.patch("Namespace", NAMESPACE, None, {"metadata": {"labels": labels}})
+        yield cluster
+
+
+@pytest.fixture
+def install(cluster):
+    def install(values=None, chart=CHART):
+        command = ("upgrade", "--install", "specinference", chart, f"--namespace={NAMESPACE}", "--values=-")
+        return cluster.helm(*command, stdin=json.dumps(values or {})).stdout
+
+    yield install
+    cluster.helm("uninstall", "specinference", f"--namespace={NAMESPACE}", "--ignore-not-found")
+
+
+def rights(cluster, user, namespace):
+    """What the API server says that the user may do there, beyond what everyone may."""
+    review = {"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectRulesReview"}
+    path = "/apis/authorization.k8s.io/v1/selfsubjectrulesreviews"
+    body = json.dumps(review | {"spec": {"namespace": namespace}})
+    answer = cluster.kubectl("create", f"--as={user}", f"--raw={path}", "-f", "-", stdin=body)
+    return {
+        (f"{group}/{resource}", verb)
+        for rule in json.loads(answer.stdout)["status"]["resourceRules"]
+        for group in rule["apiGroups"]
+        for resource in rule["resources"]
+        for verb in rule["verbs"]
+        if not resource.startswith("selfsubject")
+    }
+
+
+def wait_for_rights(cluster, user, namespace, expected, group=""):
+    def check():
+        assert {right for right in rights(cluster, user, namespace) if right[0].startswith(group)} == expected
+        return True
+
+    wait_for(f"the rights of {user} in {namespace}", check)
+
+
+def test_the_operators_pod_is_admitted_where_pod_security_is_restricted(cluster, install):
+    assert "serves the whole cluster" in install()
+    wait_for("the operator's pod", lambda: cluster.list("Pod", NAMESPACE))
+    spec = cluster.get("Deployment", "specinference", NAMESPACE)["spec"]
+    assert (spec["replicas"], spec["strategy"]) == (1, {"type": "Recreate"})
+
+
+def test_the_operator_has_exactly_its_rights_everywhere_or_in_the_named_namespaces(cluster, install):
+    install()
+    wait_for_rights(cluster, OPERATOR, "other", GRANTED)
+    install({"watchNamespaces": ["models"]})
+    for namespace, expected in (("models", GRANTED), ("other", set()), (NAMESPACE, set())):
+        wait_for_rights(cluster, OPERATOR, namespace, expected)
+
+
+def test_the_built_in_roles_gain_our_kinds_but_may_not_write_a_status(cluster, install):
+    install()
+    write = f"{READ} create update patch delete deletecollection"
+    for role, verbs in (("view", READ), ("edit", write), ("admin", write)):
+        cluster.kubectl(
+            "create", "rolebinding", role, "-n", "models", f"--clusterrole={role}", f"--user={role}"
+        )
+        expected = {(f"specinference.io/{plural}", verb) for plural in PLURALS for verb in verbs.split()}
+        wait_for_rights(cluster, role, "models", expected, group="specinference.io")
+
+
+def test_an_upgrade_updates_the_crds(cluster, install, tmp_path):
+    install()
+    newer = shutil.copytree(CHART, tmp_path / "chart")
+    (file,) = (newer / "files/crds").glob("*speculativeinference*")
+    crd = yaml.safe_load(file.read_text())
+    crd["spec"]["names"]["shortNames"].append("newer")
+    file.write_text(json.dumps(crd))
+    install(chart=newer)
+    assert "newer" in cluster.get("crd", INFERENCE_CRD)["spec"]["names"]["shortNames"]
+
+
+def test_an_uninstall_keeps_the_crds_and_the_models(cluster, install):
+    install()
+    cluster.kubectl("wait", "--for=condition=Established", f"crd/{INFERENCE_CRD}")
+    cluster.kubectl("apply", "-n", "models", "-f", EKS / "specinference.yaml")
+    cluster.helm("uninstall", "specinference", f"--namespace={NAMESPACE}")
+    assert cluster.get("Deployment", "specinference", NAMESPACE) is None
+    for plural in PLURALS:
+        assert "deletionTimestamp" not in cluster.get("crd", f"{plural}.specinference.io")["metadata"]
+    assert cluster.get("SpeculativeInference", "qwen3", "models")
+
+
+def test_applying_the_rendered_chart_again_changes_nothing(cluster, install):
+    values = json.loads(json.dumps(EVERY_SWITCH))
+    del values["monitoring"]["podMonitor"], values["monitoring"]["alerts"]  # another project's kinds
+    install(values)
+
+    def apply():
+        flags = ("--server-side", "--force-conflicts", "--output=json", "-f", "-")
+        items = json.loads(cluster.kubectl("apply", *flags, stdin=template(values)).stdout)["items"]
+        # Controllers write the status of some kinds, and there only the generation tells of a change.
+        return [item["metadata"].get("generation") or item["metadata"]["resourceVersion"] for item in items]
+
+    assert apply() == apply()
+
+
+def test_the_argocd_patch_adds_three_checks_and_keeps_other_settings(cluster):
+    cluster.kubectl("create", "configmap", "argocd-cm", "--from-literal=url=kept")
+    cluster.kubectl(
+        "patch", "configmap", "argocd-cm", "--type=merge", "--patch-file", ARGOCD / "argocd-cm-patch.yaml"
+    )
+    data = cluster.get("ConfigMap", "argocd-cm")["data"]
+    assert data.pop("url") == "kept"
+    assert list(data.values()) == [(ARGOCD / "health.lua").read_text()] * 3
+
+
+def test_the_cache_claim_of_the_eks_example_binds_and_is_the_one_that_the_pair_names(cluster):
+    text = Template((EKS / "cache.yaml").read_text()).substitute(AWS_REGION="us-east-2", CACHE_BUCKET="cache")
+    cluster.apply(*yaml.safe_load_all(text))
+    claim = yaml.safe_load((EKS / "specinference.yaml").read_text())["spec"]["cache"]["claimName"]
+    wait_for("the claim to bind", lambda: cluster.get("pvc", claim, "models")["status"]["phase"] == "Bound")

@@ -1,0 +1,56 @@
+"""Plans for real runs, and evidence made up for the statistics."""
+
+import math
+
+from specinference.api.profiles import Variant
+from specinference.bench.evidence import Block, Ending, Evidence, Pair
+from specinference.bench.plan import LoadedWorkload, Plan
+from specinference.bench.prompts import Prompt, PromptFormat, PromptSet
+from specinference.bench.replies import Reply
+from specinference.bench.schedule import Schedule
+
+MARGIN = math.log(1.05)
+SLOW = {"token_ms": 10, "ttft_ms": 1, "reply_tokens": 13}
+FAST = {"token_ms": 1.5, "ttft_ms": 1, "reply_tokens": 13, "tokens_per_chunk": 4}
+"""So much faster than SLOW that no busy machine hides it."""
+QUICK = {"token_ms": 0.2, "ttft_ms": 0}
+
+
+def workload(name="chat", count=6, texts=None, **settings):
+    texts = texts or [f"Confidential matter number{number}" for number in range(count)]
+    prompts = [Prompt(place, [{"role": "user", "content": text}]) for place, text in enumerate(texts, 1)]
+    return LoadedWorkload(
+        name, name, PromptSet(PromptFormat.TEXT, len(texts), prompts, "0" * 16, []), **settings
+    )
+
+
+def plan(baseline, speculative, *workloads, **settings):
+    urls = {
+        variant: getattr(arm, "url", arm)
+        for variant, arm in zip(Variant, (baseline, speculative), strict=True)
+    }
+    return Plan(urls, list(workloads) or [workload()], **{"concurrency": [1], "max_seconds": 120, **settings})
+
+
+def reply(itl, tokens=100, ttft=0.1):
+    return Reply(ttft=ttft, e2e=ttft + itl * (tokens - 1), tokens=tokens, chunks=tokens, finish_reason="stop")
+
+
+def block(pairs, concurrency=1):
+    seconds = {arm: sum(pair.reply(arm).e2e or 0.1 for pair in pairs) / concurrency for arm in Variant}
+    return Block(pairs, seconds)
+
+
+def evidence(pairs, name="chat", concurrency=1, ending=Ending.SETTLED):
+    """One pair to a block."""
+    blocks = [block([pair]) for pair in pairs]
+    schedule = Schedule(len(pairs), 1, (len(pairs),))
+    first_errors = dict.fromkeys(Variant, "HTTP 500")
+    return Evidence(name, concurrency, schedule, blocks, first_errors=first_errors, ending=ending)
+
+
+def pairs(speedup, count=10, spread=0.01, **speculative):
+    return [
+        Pair(place, reply(0.03), reply(0.03 / speedup * math.exp(spread * (-1) ** place), **speculative))
+        for place in range(1, count + 1)
+    ]

@@ -1,0 +1,45 @@
+import random
+from dataclasses import replace
+from pathlib import Path
+
+from specinference.api.jobs import MAX_RESULT_BYTES, JobLine
+from specinference.api.profiles import Profile, Variant
+from specinference.api.results import MAX_REASON_LENGTH, BenchmarkResult
+from specinference.api.workloads import MAX_CONCURRENCIES, MAX_WORKLOADS
+from specinference.bench.evidence import Pair
+from specinference.bench.experiment import Experiment
+from specinference.bench.schema import result_schema
+from specinference.bench.summary import summarise
+from specinference.telemetry.samples import Activity
+from tests.unit.bench.samples import evidence, plan, reply, workload
+
+SCHEMA = Path(__file__).parents[3] / "docs/result.schema.json"
+
+
+def test_the_published_schema_is_current():
+    assert SCHEMA.read_text() == result_schema(), "run make generate"
+
+
+def test_the_largest_result_can_be_stored():
+    draw = random.Random(0).uniform
+
+    def noisy():
+        return replace(reply(draw(0.01, 0.03), ttft=draw(0.1, 9)), first_content=draw(1, 9))
+
+    workloads = [replace(workload(f"{number:063}"), source="s" * 1024) for number in range(MAX_WORKLOADS)]
+    levels = list(range(1000, 1000 + MAX_CONCURRENCIES))
+    cluster = {"hourly_price": 17.88, "profile": Profile.NEURON_FORK, "window": 8}
+    experiment = Experiment(plan("a", "b", *workloads, concurrency=levels, **cluster))
+    for index, each in enumerate(experiment.evidence):
+        pairs = [Pair(99_999_000 + place, noisy(), noisy(), differs_at=12345) for place in range(7)]
+        experiment.evidence[index] = each = evidence(pairs, each.workload, each.concurrency)
+        each.blocks[0].activity[Variant.SPECULATIVE] = Activity(output_tokens=1000, decode_steps=333)
+    result = summarise(experiment, "s" * 1100).dump()
+    for scenario in result["scenarios"]:
+        assert len(scenario["gainedMost"]) == len(scenario["gainedLeast"]) == 3
+        scenario["reason"] = "r" * MAX_REASON_LENGTH
+        for histogram in scenario["histograms"].values():  # 100,000 requests, spread to take the most digits
+            histogram["baseline"] = histogram["speculative"] = [10_000] * 9 + [1_000] * 11
+    result["warnings"] = ["w" * 400] * (10 + 4 * MAX_WORKLOADS)
+    line = JobLine(result=BenchmarkResult.model_validate(result).model_dump(mode="json")).model_dump_json()
+    assert len(line.encode()) < MAX_RESULT_BYTES

@@ -1,0 +1,138 @@
+"""Each alert, firing and silent, as promtool evaluates it an hour into a story with one sample a minute."""
+
+import pytest
+import yaml
+
+from tests.harness import tools
+from tests.harness.chart import CHART
+from tests.harness.steps import run
+
+RULES = CHART / "files/alerts.yaml"
+ALERTS = {rule["alert"]: rule for rule in yaml.safe_load(RULES.read_text())["groups"][0]["rules"]}
+
+PAIR = {"namespace": "models", "inference": "qwen3"}
+BASELINE = PAIR | {"variant": "baseline"}
+SPECULATIVE = PAIR | {"variant": "speculative"}
+# Prometheus puts the operator's own namespace on the operator's series.
+OPERATOR = {"namespace": "specinference", "resource_namespace": "models"}
+RESOURCE = OPERATOR | {"kind": "SpeculativeInference", "name": "qwen3"}
+
+
+def series(metric, values, labels=None):
+    selector = ",".join(f'{key}="{value}"' for key, value in (labels or {}).items())
+    return {"series": f"specinference_{metric}{{{selector}}}", "values": values}
+
+
+def serving(variant):
+    return [
+        series("serving", f"{int(each == variant)}x60", OPERATOR | {"inference": "qwen3", "variant": each})
+        for each in ("baseline", "speculative")
+    ]
+
+
+def front_service(engine_up, ready=0, variant="baseline"):
+    return [
+        series("engine_up", engine_up, BASELINE),
+        series("engine_up", "1x60" if variant == "speculative" else "0x60", SPECULATIVE),
+        series("resource_ready", f"{ready}x60", RESOURCE),
+        *serving(variant),
+    ]
+
+
+def speculation(tokens, steps, variant="speculative"):
+    return [
+        series("decode_tokens_total", f"0+{tokens}x60", SPECULATIVE),
+        series("decode_steps_total", f"0+{steps}x60", SPECULATIVE),
+        *serving(variant),
+    ]
+
+
+def operator(heartbeat="0+60x60", ok="0+1x60", error="0x60"):
+    return [
+        series("last_heartbeat_timestamp_seconds", heartbeat),
+        series("reconciles_total", ok, {"result": "ok"}),
+        series("reconciles_total", error, {"result": "error"}),
+    ]
+
+
+STORIES = {
+    "SpecInferenceEngineDown": {
+        "fires": (BASELINE, "The baseline engine of models/qwen3 has stopped answering."),
+        "when": {"it crashed": [series("engine_up", "1x40 0x20", BASELINE)]},
+        "not when": {
+            "it is up": [series("engine_up", "1x60", BASELINE)],
+            "it compiles": [series("engine_up", "0x60", BASELINE)],
+            "it has only just gone": [series("engine_up", "1x57 0x3", BASELINE)],
+        },
+    },
+    "SpecInferenceFrontServiceDown": {
+        "fires": (BASELINE, "No engine is behind the Service models/qwen3."),
+        "when": {"it crashed": front_service("1x40 0x20"), "its pod vanished": front_service("1x40 stale")},
+        "not when": {
+            "it is up": front_service("1x60"),
+            "it compiles": front_service("0x60"),
+            "the twin took over": front_service("1x40 0x20", variant="speculative"),
+            "it was scaled to zero": front_service("1x40 stale", ready=1),
+        },
+    },
+    "SpecInferenceSpeculationNotPaying": {
+        "fires": (PAIR, "models/qwen3 serves only 1.20 tokens per step."),
+        "when": {"few guesses hold": speculation(1200, 1000)},
+        "not when": {
+            "many hold": speculation(3000, 1000),
+            "traffic is too thin to tell": speculation(12, 10),
+            "it is idle": speculation(0, 0),
+            "the baseline serves": speculation(1200, 1000, "baseline"),
+        },
+    },
+    "SpecInferenceResourceStalled": {
+        "fires": (
+            {"kind": "SpeculativeInference", "namespace": "models", "name": "qwen3"},
+            "The SpeculativeInference models/qwen3 cannot go on without a change.",
+        ),
+        "when": {"it stays stalled": [series("resource_stalled", "0x40 1x20", RESOURCE)]},
+        "not when": {"it was corrected": [series("resource_stalled", "1x40 0x20", RESOURCE)]},
+    },
+    "SpecInferenceOperatorNotReconciling": {
+        "fires": ({}, "The operator is not reconciling. Models keep serving, but nothing fails over."),
+        "when": {
+            "it hangs": operator(heartbeat="0+60x30 1800x30"),
+            "it is gone": operator(heartbeat="0+60x30 stale"),
+            "every pass fails": operator(ok="0x60", error="0+1x60"),
+        },
+        "not when": {
+            "it works": operator(),
+            "it has nothing to do": operator(ok="0x60"),
+            "some passes fail": operator(error="0+1x60"),
+        },
+    },
+}
+
+
+@pytest.mark.parametrize("name", ALERTS)
+def test_an_alert_fires_when_it_should_and_only_then(name, tmp_path):
+    labels, summary = STORIES[name]["fires"]
+    alert = {
+        "exp_labels": labels | ALERTS[name]["labels"],
+        "exp_annotations": ALERTS[name]["annotations"] | {"summary": summary},
+    }
+    tests = [
+        {
+            "name": story,
+            "interval": "1m",
+            "input_series": inputs,
+            "alert_rule_test": [{"eval_time": "60m", "alertname": name, "exp_alerts": expected}],
+        }
+        for stories, expected in (("when", [alert]), ("not when", []))
+        for story, inputs in STORIES[name][stories].items()
+    ]
+    (tmp_path / "tests.yaml").write_text(yaml.safe_dump({"rule_files": [str(RULES)], "tests": tests}))
+    tools.require_debian("prometheus")
+    assert "SUCCESS" in run("promtool", "test", "rules", tmp_path / "tests.yaml").stdout
+
+
+@pytest.mark.parametrize("name", ALERTS)
+def test_an_alert_points_at_its_own_section_of_the_docs(name):
+    page, _, anchor = ALERTS[name]["annotations"]["runbook"].partition("#")
+    assert anchor == name.lower()
+    assert f"\n### {name}\n" in (CHART.parents[1] / page).read_text()

@@ -1,0 +1,46 @@
+import pytest
+
+from specinference import __version__
+from specinference.api.inference import InferenceSpec
+from specinference.controller.tuning import scope
+from specinference.manifests.tuning import replay_image
+from tests.harness import specs
+from tests.unit.tuning.test_spec import spec
+
+NGRAM = {"method": "Ngram", "draftModel": None}
+
+
+@pytest.mark.parametrize(
+    ("speculation", "fields", "expected"),
+    [
+        ({}, {}, [("DraftModel", "acme/draft")]),
+        ({}, {"ngram": True}, [("DraftModel", "acme/draft"), ("Ngram", None)]),
+        (NGRAM, {"ngram": True}, [("Ngram", None)]),
+        (NGRAM, {"draftModels": ["acme/a"]}, [("DraftModel", "acme/a")]),
+        ({"method": "Eagle3"}, {"draftModels": ["acme/a"]}, [("Eagle3", "acme/a")]),
+        ({}, {"draftModels": ["acme/a"], "method": "Eagle"}, [("Eagle", "acme/a")]),
+    ],
+)
+def test_drafts_and_their_method_default_to_those_of_the_pair(speculation, fields, expected):
+    pair = InferenceSpec.model_validate(specs.inference(speculation=speculation)["spec"])
+
+    assert [(draft.method, draft.draft_model) for draft in scope.drafts(spec(**fields), pair)] == expected
+
+
+def test_a_window_that_checks_no_guess_is_left_out():
+    fork = InferenceSpec.model_validate(specs.greedy_inference()["spec"])
+
+    assert scope.windows(spec(numSpeculativeTokens={"min": 1, "max": 3}), fork) == [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("ours", "expected"),
+    [
+        ("registry:5000/specinference:1.2", "registry:5000/specinference:1.2-replay"),
+        ("registry:5000/specinference", f"registry:5000/specinference:{__version__}-replay"),
+        ("specinference:1.2@sha256:abc", "specinference:1.2-replay"),
+        ("specinference:1.2-replay", "specinference:1.2-replay"),
+    ],
+)
+def test_the_replay_image_is_ours_with_another_tag(ours, expected):
+    assert replay_image(ours) == expected
