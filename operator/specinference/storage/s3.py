@@ -28,7 +28,13 @@ _TRANSIENT = (
     urllib3.exceptions.SSLError,  # which botocore lets through from the middle of a body
 )
 _TRANSIENT_CODES = ("RequestTimeout", "Throttling", "IDPCommunicationError")  # these come with a 400
-_CREDENTIAL_CODES = ("ExpiredToken", "InvalidAccessKeyId", "InvalidToken", "SignatureDoesNotMatch")
+_CREDENTIAL_CODES = (
+    "ExpiredToken",
+    "InvalidAccessKeyId",
+    "InvalidToken",
+    "SignatureDoesNotMatch",
+    "TokenRefreshRequired",
+)
 _IDENTITY = "in a pod, through pod.serviceAccountName with Pod Identity or IRSA"
 _creating_client = threading.Lock()
 
@@ -133,6 +139,8 @@ def _refusal(place: S3Ref, action: str, error: exceptions.ClientError) -> InputE
         message = f"AWS refused the role for {place} ({code}): check the role's trust policy ({_IDENTITY})"
     elif code in _CREDENTIAL_CODES:
         message = f"S3 does not accept the credentials for {place} ({code}): renew them ({_IDENTITY})"
+    elif code == "RequestTimeTooSkewed":
+        message = f"S3 refused {place}, because this machine's clock is too far from its own: set the clock"
     elif code == "InvalidObjectState":
         message = f"{place} is archived: restore it in S3, then try again"
     elif status == 404:

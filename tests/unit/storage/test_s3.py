@@ -150,6 +150,8 @@ def test_requests_start_in_aws_region_and_follow_the_bucket_to_its_own(scripted,
         (403, "InvalidObjectState", "restore it"),
         (403, "InvalidAccessKeyId", "renew them"),
         (400, "ExpiredToken", "renew them"),
+        (400, "TokenRefreshRequired", "renew them"),
+        (403, "RequestTimeTooSkewed", "set the clock"),
     ],
 )
 def test_a_refusal_names_its_remedy_and_is_not_repeated(scripted, status, code, remedy):
