@@ -2,6 +2,7 @@
 
 import pytest
 
+from specinference.api.profiles import Profile
 from tests.harness import specs
 from tests.harness.tenant import INFERENCE, condition
 
@@ -33,6 +34,14 @@ def test_the_two_pods_take_eight_devices_each_and_fill_the_node(tenant, node):
     tenant.edit("qwen3", replicas={"baseline": 0})
     tenant.ready("qwen3", where=lambda status: status["speculative"]["readyReplicas"] == 2)
     tenant.delete(INFERENCE, "qwen3")
+
+
+def test_the_status_says_when_aws_does_not_support_the_image_on_the_instance(tenant):
+    engine = {"image": Profile.NEURON_NATIVE.traits.example_image}
+    hardware = {"instanceType": "trn1.32xlarge"}
+    tenant.apply(specs.trainium_inference(engine=engine, hardware=hardware, speculation={"method": "Eagle3"}))
+
+    assert "does not support this engine.image on trn1.32xlarge" in condition(tenant.wait("qwen3"))["message"]
 
 
 def test_under_dra_each_pod_gets_one_connected_group(tenant, node):

@@ -12,7 +12,7 @@ from specinference.api.errors import FieldError
 from specinference.api.instances import INSTANCES, Instance
 from specinference.api.metrics import Metrics
 from specinference.api.pod import PodSettings
-from specinference.api.profiles import Method, Profile, Variant, method_refusal
+from specinference.api.profiles import Method, Profile, Variant, method_refusal, needs_trn2
 from specinference.api.references import HubRef, ModelReference
 
 MAX_WINDOW = 32
@@ -190,6 +190,16 @@ class InferenceSpec(Model):
     def devices(self) -> int | None:
         """The Neuron devices of one pod."""
         return self.hardware.instance.devices_for(self.engine.tensor_parallel_size) if self.hardware else None
+
+    @property
+    def hardware_warning(self) -> str | None:
+        """No refusal, since the image may be the user's own build."""
+        if self.hardware is None or self.hardware.instance_type.startswith("trn2."):
+            return None
+        if not needs_trn2(self.profile, self.engine.image):
+            return None
+        remedy = "use trn2, or a NeuronFork or NeuronPlugin image of SDK 2.28 or earlier"
+        return f"AWS does not support this engine.image on {self.hardware.instance_type}: {remedy}"
 
     def served_name(self, resource_name: str) -> str:
         model = references.parse(self.model)

@@ -89,6 +89,13 @@ def profile_of(image: str) -> Profile | None:
     return next((profile for profile, pattern in tagged if pattern and re.search(pattern, image)), None)
 
 
+def needs_trn2(profile: Profile, image: str) -> bool:
+    """Whether AWS has left trn1 and inf2 out of the image: NxD Inference dropped them in SDK 2.29."""
+    sdk = re.search(r"-sdk([0-9]+)[.]([0-9]+)", image)
+    has_late_sdk = sdk is not None and (int(sdk[1]), int(sdk[2])) >= (2, 29)
+    return profile is Profile.NEURON_NATIVE or (profile.traits.uses_nxd and has_late_sdk)
+
+
 def method_refusal(profile: Profile, method: Method) -> str:
     able = next(candidate for candidate, traits in TRAITS.items() if method in traits.methods)
     return (

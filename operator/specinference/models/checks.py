@@ -46,6 +46,8 @@ def check_spec(spec: InferenceSpec) -> Iterator[Finding]:
     """What is allowed, and yet costs money or surprises."""
     if spec.profile.is_neuron and spec.cache is None:
         yield warning("NoCache", "every start of a pod will download and compile again: set cache.claimName")
+    if spec.hardware_warning:
+        yield warning("InstanceNotSupported", spec.hardware_warning)
     if spec.profile.traits.greedy_only:
         yield warning(
             "SamplingNotPreserved",

@@ -58,6 +58,28 @@ def test_warnings_about_neuron_do_not_fail_it(check):
 
 
 @pytest.mark.parametrize(
+    ("tag", "instance_type", "is_warned"),
+    [
+        ("0.13.0-neuronx-py312-sdk2.28.0-ubuntu24.04", "trn1.32xlarge", False),
+        ("0.16.0-neuronx-py312-sdk2.29.0-ubuntu24.04", "trn1.32xlarge", True),
+        ("0.16.0-neuronx-py312-sdk2.100.0-ubuntu24.04", "inf2.xlarge", True),
+        ("0.16.0-neuronx-py312-sdk2.29.0-ubuntu24.04", "trn2.48xlarge", False),
+        ("0.16.0-neuronx-ours", "inf2.xlarge", False),
+        ("0.24.0.1.1.0-neuronx-ours", "inf2.xlarge", True),
+        ("0.24.0.1.1.0-neuronx-ours", "trn2.3xlarge", False),
+    ],
+)
+def test_an_image_that_aws_does_not_support_on_the_instance_is_a_warning(
+    check, tag, instance_type, is_warned
+):
+    pair = inference(engine={"image": f"mirror/vllm:{tag}"}, hardware={"instanceType": instance_type})
+    pair["spec"]["speculation"]["method"] = "Eagle3"
+    result = check([pair], "--json")
+    assert result.exit_code == 0
+    assert (("Warning", "InstanceNotSupported") in reasons(result)) == is_warned
+
+
+@pytest.mark.parametrize(
     ("pvc", "words"),
     [("store", "CLAIM=DIR"), ("store=/no/folder", "not a folder"), ("a=.", "--pvc store=DIR")],
 )

@@ -157,6 +157,8 @@ class Report:
             )
         if inference.spec.profile.is_neuron and inference.spec.cache is None:
             remarks.append(NO_CACHE)
+        if inference.spec.hardware_warning:
+            remarks.append(f"{inference.spec.hardware_warning}.")
         return remarks
 
     @cached_property
