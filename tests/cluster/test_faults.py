@@ -19,7 +19,7 @@ import pytest
 from tests.harness import chart, specs
 from tests.harness.control_plane import ControlPlane
 from tests.harness.credentials import write_kubeconfig
-from tests.harness.fake_kubelet import FakeKubelet
+from tests.harness.fake_kubelet import FakeKubelet, hold
 from tests.harness.faulty_proxy import FaultyProxy
 from tests.harness.operator_process import ACCOUNT, NAMESPACE, OperatorProcess, install_chart
 from tests.harness.tenant import BENCHMARK, INFERENCE, Tenant, condition
@@ -216,12 +216,46 @@ def test_a_child_that_is_deleted_while_the_watch_has_expired_comes_back(stage):
     stage.proxy.silence_watches("configmaps")
 
     tenant.delete("ConfigMap", "pair-metrics")
-    stage.proxy.end_watches("configmaps", expired=True)
+    stage.proxy.end_watches("configmaps", error=410)
 
     tenant.patience = 200  # less than the time to the first resync, which would hide the fault
     tenant.until("the ConfigMap", lambda: tenant.get("ConfigMap", "pair-metrics"))
     stage.switch_traffic()
     stage.converges()
+
+
+def test_any_other_error_in_a_watch_ends_in_a_plain_line_and_a_new_start_converges(stage):
+    stage.run_pair(preflightPolicy="Skip")
+
+    stage.proxy.end_watches("services", error=500)
+
+    assert stage.operator.process.wait(PATIENCE) == 2
+    last_line = stage.operator.log.read_text().splitlines()[-1]
+    assert last_line.startswith("error: the API server broke off a watch")
+    assert "not now" in last_line
+    stage.switch_traffic()
+    stage.start()
+    stage.converges()
+
+
+def test_a_pair_is_not_ready_before_its_front_service_is_up(stage, kubelet):
+    """The watch on pods runs ahead of that on Deployments."""
+    tenant = stage.tenant
+    kubelet.scripts[tenant.namespace] = hold
+    tenant.apply(specs.inference(preflightPolicy="Skip"))
+    stage.start()
+    pods = {variant: tenant.pod(variant) for variant in ("baseline", "speculative")}
+    tenant.wait(where=lambda status: all(status[variant]["upToDate"] for variant in pods))
+    stage.wait_for_watches()
+    stage.proxy.silence_watches("deployments")
+
+    for pod in pods.values():
+        kubelet.run(pod)
+
+    early = tenant.wait(where=lambda status: all(status[variant]["phase"] == "Ready" for variant in pods))
+    assert [condition(early, type)["status"] for type in ("Ready", "Serving")] == ["False", "False"]
+    stage.proxy.end_watches("deployments")
+    assert condition(tenant.ready(), "Serving")["status"] == "True"
 
 
 def test_a_restore_without_status_or_owners_keeps_the_models_and_the_verdict(stage, kubelet):

@@ -66,10 +66,10 @@ class FaultyProxy:
             watch.is_silenced = True
         return watches
 
-    def end_watches(self, plural="", *, expired=False):
-        """`expired` ends them as the server does when it no longer has the events that they need."""
-        status = {"kind": "Status", "status": "Failure", "reason": "Expired", "code": 410}
-        last_words = json.dumps({"type": "ERROR", "object": status}).encode() + b"\n" if expired else b""
+    def end_watches(self, plural="", *, error=None):
+        """`error` is the code of a last event: 410 when the server has dropped what they need."""
+        status = {"kind": "Status", "status": "Failure", "message": "not now", "code": error}
+        last_words = json.dumps({"type": "ERROR", "object": status}).encode() + b"\n" if error else b""
 
         async def end():
             for watch in self.watches(plural):

@@ -74,6 +74,8 @@ def _first_cause(error: Exception) -> Exception:
     while cause:
         if isinstance(cause, aiohttp.ClientResponseError):
             return _plain(f"cannot watch {cause.request_info.url.path}: {cause.message}", cause.status)
+        if type(cause).__name__ == "WatchingError":  # kopf does not export the class
+            return InputError(f"the API server broke off a watch ({cause}). Start the operator again.")
         cause = cause.__cause__
     return error
 
