@@ -137,6 +137,7 @@ _NO_FAILURE = (
 )
 _STILL_WELL = ("Application startup complete", '"GET /health HTTP/1.1" 200')
 _CACHE_MISS = "Recompiling..."
+_POINTS_ELSEWHERE = "root cause"  # as in vLLM's "See root cause above"
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 # Where "token" begins a longer word, as in num_speculative_tokens or tokenizer, it names no secret.
 _SECRET_NAME = r"(?:api[-_]?key|token(?!s|iz|_id)|secret|passw(?:or)?d|signature|credential)\w{0,32}"
@@ -156,7 +157,8 @@ _SECRET = re.compile(
 
 def diagnose(log: str) -> str | None:
     """The first error and what to do about it. What a log says last is mostly a consequence of that one."""
-    lines = _suspect_lines(log)
+    # stdout and stderr reach a pod's log in no fixed order, so a consequence can stand before its cause.
+    lines = sorted(_suspect_lines(log), key=lambda line: _POINTS_ELSEWHERE in line)
     advised = [(line, advice_for(line)) for line in lines]
     first = next((line for line, advice in advised if advice or _ERROR.search(line)), None)
     if first is None:

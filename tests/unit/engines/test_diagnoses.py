@@ -58,6 +58,14 @@ def test_an_unknown_failure_is_quoted_by_its_first_error():
     )
 
 
+@pytest.mark.parametrize(
+    "consequence", [CONSEQUENCE, "RuntimeError: Engine core initialization failed. See root cause above.\n"]
+)
+def test_a_consequence_that_overtook_its_cause_on_the_other_stream_is_not_blamed(consequence):
+    assert diagnose(f"{consequence}{NOISE}KeyError: 7\n") == 'First error: "KeyError: 7"'
+    assert diagnose(f"{consequence}{NOISE}") == f'First error: "{consequence.strip()}"'
+
+
 def test_an_error_that_the_engine_outlived_is_not_blamed():
     request = "ValueError: This model's maximum context length is 512 tokens\n"
     probe = 'INFO:     10.0.0.1:40000 - "GET /health HTTP/1.1" 200 OK\n'
