@@ -6,8 +6,8 @@ spec:
   inferenceRef: {name: smollm2}
   workloads:
     - {name: predictable, prompts: "builtin://predictable", maxPrompts: 13, maxTokens: 28}
-    - {name: open, prompts: "builtin://open", maxPrompts: 6, maxTokens: 28}
+    - {name: open, prompts: "builtin://open", maxPrompts: 6, maxTokens: 20}
   concurrency: [1]
-  maxDuration: 7m
+  maxDuration: 6m15s
   # A claim for the report and the raw records.
   artifacts: pvc://results/benchmarks
