@@ -8,7 +8,6 @@ from typing import Annotated, Any, ClassVar
 
 import durationpy
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
-from pydantic.alias_generators import to_camel
 
 Manifest = dict[str, Any]
 """A Kubernetes object, or a part of one, as plain JSON."""
@@ -42,9 +41,15 @@ def _add_rules(schema: Manifest, model: type[Any]) -> None:
         schema["x-kubernetes-validations"] = [rule.schema() for rule in model.rules]
 
 
+def _camel_case(name: str) -> str:
+    """pydantic's own starts a word after each digit, and so makes e2EMs of e2e_ms."""
+    first, *rest = name.split("_")
+    return first + "".join(map(str.capitalize, rest))
+
+
 class Model(BaseModel):
     model_config = ConfigDict(
-        alias_generator=to_camel,
+        alias_generator=_camel_case,
         allow_inf_nan=False,
         extra="forbid",
         frozen=True,

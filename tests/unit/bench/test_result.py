@@ -1,3 +1,4 @@
+import json
 import random
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +19,27 @@ SCHEMA = Path(__file__).parents[3] / "docs/result.schema.json"
 
 def test_the_published_schema_is_current():
     assert SCHEMA.read_text() == result_schema(), "run make generate"
+
+
+def test_the_keys_that_users_read_keep_their_spelling():
+    """Written out, because the schema follows the models wherever they go."""
+    experiment = Experiment(plan("a", "b", workload("chat"), concurrency=[1]))
+    pairs = [Pair(place, reply(0.02), reply(0.01), differs_at=None) for place in range(7)]
+    experiment.evidence[0] = evidence(pairs, "chat", 1)
+
+    result = json.loads(summarise(experiment, None).model_dump_json())
+
+    [scenario] = result["scenarios"]
+    assert result.keys() >= {"formatVersion", "verdict", "reason", "speedup"}
+    assert scenario.keys() >= {"workload", "concurrency", "verdict", "reason", "prompts"}
+    assert scenario.keys() >= {"identicalOutputs", "speculationRan"}
+    for ratio in ("speedup", "ttftSpeedup", "e2eSpeedup", "throughputSpeedup"):
+        assert scenario[ratio].keys() == {"value", "low", "high"}
+    for arm in (scenario["baseline"], scenario["speculative"]):
+        assert arm.keys() >= {"requests", "errors", "outputTokensPerSecond", "costPerMillionTokens"}
+        assert arm.keys() >= {"tokensPerStep", "acceptanceRate"}
+        for latency in ("ttftMs", "itlMs", "e2eMs"):
+            assert arm[latency].keys() == {"mean", "p50", "p90", "p99"}
 
 
 def test_the_largest_result_can_be_stored():
