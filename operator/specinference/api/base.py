@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
 import durationpy
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -69,6 +69,9 @@ class Stored(Model):
     """A value that we write and read back, perhaps in another release: unknown fields are ignored."""
 
     model_config = ConfigDict(extra="ignore")
+
+    def but(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
 
 
 def digest(value: object, length: int = 10) -> str:

@@ -192,6 +192,10 @@ class InferenceSpec(Model):
         return self.hardware.instance.devices_for(self.engine.tensor_parallel_size) if self.hardware else None
 
     @property
+    def compiles_at_every_start(self) -> bool:
+        return self.profile.is_neuron and self.cache is None
+
+    @property
     def hardware_warning(self) -> str | None:
         """No refusal, since the image may be the user's own build."""
         if self.hardware is None or self.hardware.instance_type.startswith("trn2."):

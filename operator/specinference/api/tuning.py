@@ -154,9 +154,6 @@ class Trial(Draft):
     def title(self) -> str:
         return f"{self.label} at window {self.num_speculative_tokens}"
 
-    def but(self, **changes: object) -> Self:
-        return self.model_copy(update=changes)
-
     def failed(self, reason: str, message: str) -> Self:
         return self.but(phase=TrialPhase.FAILED, reason=reason, message=message)
 

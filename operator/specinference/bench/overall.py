@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from specinference.api.profiles import Variant
@@ -33,7 +34,7 @@ class Overall:
     scenarios: Sequence[Judged]
     margin: float
 
-    @property
+    @cached_property
     def judgement(self) -> Judgement:
         if invalid := self._with(Verdict.INVALID):
             return _as_only(invalid[0])

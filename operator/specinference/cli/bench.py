@@ -1,6 +1,5 @@
 """`specinference bench`, and the Job that does the same for a SpeculativeBenchmark."""
 
-import os
 import signal
 from pathlib import Path
 from typing import Annotated
@@ -9,9 +8,7 @@ import typer
 
 from specinference.api.errors import InputError
 from specinference.api.profiles import Variant
-from specinference.cli.job_output import run_job
-
-_SIGNALLED = 128
+from specinference.cli.job_output import SIGNALLED, exit_on_sigterm, run_job
 
 
 def bench(
@@ -96,16 +93,14 @@ def bench(
     write_outputs(out, result, experiment)
     print_result(result, out / REPORT_FILE, as_json=as_json)
     if result.interrupted:
-        raise typer.Exit(_SIGNALLED + signal.SIGINT)
+        raise typer.Exit(SIGNALLED + signal.SIGINT)
     if result.verdict is Verdict.INVALID or (require_faster and result.verdict is not Verdict.FASTER):
         raise typer.Exit(1)
 
 
 def benchmark(plan: str) -> None:
     """Run a SpeculativeBenchmark against one pod of each variant."""
-    # An evicted Job is run again, so half a result is of no use. A container's first process has no default
-    # handler, and would ignore the signal.
-    signal.signal(signal.SIGTERM, lambda number, _: os._exit(_SIGNALLED + number))
+    exit_on_sigterm()  # an evicted Job is run again, so half a result is of no use
 
     from specinference.api.jobs import BenchmarkPlan
     from specinference.bench.job import run_benchmark

@@ -1,9 +1,6 @@
 """`specinference job fetch`: the init container of a model pod."""
 
-import os
-import signal
-
-from specinference.cli.job_output import run_job
+from specinference.cli.job_output import exit_on_sigterm, run_job
 
 
 def fetch(plan: str) -> None:
@@ -11,7 +8,6 @@ def fetch(plan: str) -> None:
     from specinference.api.jobs import FetchPlan
     from specinference.models import fetch
 
-    # A container's first process ignores SIGTERM unless it asks for it, and the pod would hold its devices
-    # for the whole grace period. Any moment is a safe one to stop.
-    signal.signal(signal.SIGTERM, lambda number, _: os._exit(128 + number))
+    # The pod would otherwise hold its devices for the whole grace period. Any moment is a safe one to stop.
+    exit_on_sigterm()
     run_job(lambda progress: fetch.fetch(FetchPlan.model_validate_json(plan), progress))

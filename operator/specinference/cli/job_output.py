@@ -1,5 +1,7 @@
 """How a container of ours talks to the operator: JSON lines on stdout, the last one a result or an error."""
 
+import os
+import signal
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -14,8 +16,14 @@ if TYPE_CHECKING:
 
 Progress = Callable[[str], None]
 
+SIGNALLED = 128
 _TERMINATION_LOG = Path("/dev/termination-log")
 _TERMINATION_LOG_BYTES = 4096
+
+
+def exit_on_sigterm() -> None:
+    """A container's first process has no default handler, and would ignore the signal."""
+    signal.signal(signal.SIGTERM, lambda number, _: os._exit(SIGNALLED + number))
 
 
 def run_job(work: Callable[[Progress], "BaseModel"]) -> None:

@@ -54,7 +54,7 @@ def _tuning_lines(tuning: Manifest, speculation: Manifest) -> Iterator[str]:
     yield from _heading(tuning, status, status.progress)
     rows = [
         (
-            trial.draft_model or "n-gram",
+            trial.label,
             trial.num_speculative_tokens,
             trial.reason or trial.phase,
             f"{trial.predicted.speedup:.2f}x",

@@ -44,7 +44,7 @@ def check_models(plan: PreflightPlan, target: ModelFacts, draft: ModelFacts | No
 
 def check_spec(spec: InferenceSpec) -> Iterator[Finding]:
     """What is allowed, and yet costs money or surprises."""
-    if spec.profile.is_neuron and spec.cache is None:
+    if spec.compiles_at_every_start:
         yield warning("NoCache", "every start of a pod will download and compile again: set cache.claimName")
     if spec.hardware_warning:
         yield warning("InstanceNotSupported", spec.hardware_warning)

@@ -37,6 +37,11 @@ def find_inference(name: str, view: View) -> SpeculativeInference | None:
         return None
 
 
+def inference_not_found(name: str) -> Health:
+    message = f"This namespace has no valid SpeculativeInference {name}. Create it, or correct the name."
+    return reconciling("InferenceNotFound", message)
+
+
 def find_hashes(name: str, view: View) -> Hashes | None:
     """Of what runs. A bad edit to the spec leaves them, and so the verdict, as they are."""
     status = SpeculativeInference.status_of(view.get(Kind.INFERENCE, name) or {})
@@ -56,10 +61,7 @@ def find_arms(benchmark: SpeculativeBenchmark, view: View) -> Arms | Health:
     }
     for variant, name in names.items():
         if (owner := find_inference(name, view)) is None:
-            message = (
-                f"This namespace has no valid SpeculativeInference {name}. Create it, or correct the name."
-            )
-            return reconciling("InferenceNotFound", message)
+            return inference_not_found(name)
         if (pod := ready_pod(owner, variant, view)) is None:
             return _not_ready(owner, variant)
         owners[variant], found[variant] = owner, pod

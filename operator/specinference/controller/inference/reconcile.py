@@ -71,7 +71,7 @@ async def _apply_variants(
     for variant in Variant:
         await context.apply(manifests.variant_service(inference, variant))
         await _apply_deployment(inference, variant, plan, observed[variant], context)
-    if plan.rollout.update and inference.spec.profile.is_neuron and inference.spec.cache is None:
+    if plan.rollout.update and inference.spec.compiles_at_every_start:
         context.warn("NoCache", NO_CACHE)
 
 

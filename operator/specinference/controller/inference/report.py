@@ -155,7 +155,7 @@ class Report:
             remarks.append(
                 f"The annotation {TRAFFIC_OVERRIDE_ANNOTATION} is ignored: use baseline or speculative."
             )
-        if inference.spec.profile.is_neuron and inference.spec.cache is None:
+        if inference.spec.compiles_at_every_start:
             remarks.append(NO_CACHE)
         if inference.spec.hardware_warning:
             remarks.append(f"{inference.spec.hardware_warning}.")

@@ -9,7 +9,7 @@ from specinference.api.replay import ReplayResult
 from specinference.api.resources import SpeculativeInference, SpeculativeTuning
 from specinference.api.tuning import Trial, TrialPhase, TuningStatus
 from specinference.api.workloads import PromptSubset
-from specinference.controller.benchmark.arms import find_inference
+from specinference.controller.benchmark.arms import find_inference, inference_not_found
 from specinference.controller.context import Context
 from specinference.controller.outcome import Outcome, interrupted, reconciling, stalled
 from specinference.controller.tuning import replaying, report, scope, trials
@@ -37,9 +37,7 @@ async def reconcile(tuning: SpeculativeTuning, context: Context) -> Outcome[Tuni
     await _sweep(tuning, record if parent_exists else None, context)
     parent = find_inference(name, context.view)
     if parent is None:
-        message = f"This namespace has no valid SpeculativeInference {name}. Create it, or correct the name."
-        health = reconciling("InferenceNotFound", message)
-        return report.held_up(record, tuning.spec, health, keeps_trial=parent_exists)
+        return report.held_up(record, tuning.spec, inference_not_found(name), keeps_trial=parent_exists)
     return await _with_parent(tuning, parent, record, context)
 
 

@@ -51,9 +51,6 @@ class Record(Stored):
     def open_trial(self) -> Trial | None:
         return self.trials[-1] if self.trials and not self.trials[-1].has_ended else None
 
-    def but(self, **changes: object) -> Self:
-        return self.model_copy(update=changes)
-
     def with_last_trial(self, trial: Trial) -> Self:
         return self.but(trials=[*self.trials[:-1], trial])
 
