@@ -41,8 +41,8 @@ def operator(
 
     import uvloop
 
-    from specinference.controller.context import Settings
-    from specinference.controller.wiring import run_operator
+    from specinference.controller.common.context import Settings
+    from specinference.controller.runtime.kopf_bridge import run_operator
 
     # Libraries stay at warnings: kopf would log a line for every event.
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")

@@ -75,7 +75,7 @@ async def _latest_result(client: "Client", benchmark: "Manifest") -> "BenchmarkR
     from specinference.api.kinds import Kind
     from specinference.api.names import RESULT_KEY
     from specinference.api.results import BenchmarkResult
-    from specinference.controller.benchmark.runs import records_in, result_labels, result_name
+    from specinference.controller.common.verdicts import records_in, result_labels, result_name
 
     name, namespace = benchmark["metadata"]["name"], benchmark["metadata"]["namespace"]
     selector = ",".join(f"{label}={value}" for label, value in result_labels(name).items())

@@ -1,6 +1,6 @@
 import pytest
 
-from specinference.controller.pods import obstacle
+from specinference.controller.common.pods import obstacle
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from specinference.controller.queue import WorkQueue
+from specinference.controller.runtime.queue import WorkQueue
 
 
 async def waiting(queue):

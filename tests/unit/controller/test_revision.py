@@ -2,7 +2,7 @@ import pytest
 
 from specinference.api.profiles import Variant
 from specinference.api.resources import SpeculativeInference
-from specinference.controller.inference.revision import Build, Revision
+from specinference.controller.common.revision import Build, Revision
 from tests.harness import specs
 
 COMMITS = {"acme/target": "a" * 40, "acme/draft": "b" * 40, "acme/earlier": "c" * 40}

@@ -4,7 +4,7 @@ import itertools
 
 from specinference.api.profiles import Variant
 from specinference.controller.inference.rollout import Standing, plan_rollout
-from specinference.controller.inference.traffic import Choice
+from specinference.controller.routing.decision import Choice
 
 BASELINE, SPECULATIVE = Variant
 

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from specinference.api.kinds import Kind
 from specinference.api.problems import problems
-from specinference.controller.passes import RECONCILERS
+from specinference.controller.common.reconciler import RECONCILERS
 from tests.harness.bad_resources import BODY_LIMITS, LIMITS, body_of
 from tests.harness.specs import inference
 from tests.unit.bench.samples import QUICK

@@ -12,9 +12,9 @@ from specinference.api.names import ROLE_LABEL
 from specinference.api.resources import SpeculativeBenchmark
 from specinference.api.results import BenchmarkResult
 from specinference.cluster.client import Client
-from specinference.controller.context import Context, Memory, Settings
-from specinference.controller.jobs import follow
-from specinference.controller.store import Key, Store
+from specinference.controller.common.context import Context, Memory, Settings
+from specinference.controller.common.jobs import follow
+from specinference.controller.runtime.cache import Cache, Key
 from tests.harness.specs import benchmark, benchmark_result
 from tests.unit.limits.capped import KIB, call
 
@@ -46,7 +46,7 @@ async def follow_to_its_end(result, kubeconfig):
     async def log(_):
         return web.Response(text=json.dumps({"result": result}) + "\n")
 
-    app, store = web.Application(), Store(lambda _: None)
+    app, store = web.Application(), Cache(lambda _: None)
     app.router.add_get("/api/v1/namespaces/team/pods/run/log", log)
     store.put(POD)
     async with Server(app) as api:

@@ -11,10 +11,10 @@ from specinference.api.names import ENGINE_CONTAINER, ENGINE_PORT
 from specinference.api.profiles import Variant
 from specinference.api.resources import SpeculativeBenchmark, SpeculativeInference
 from specinference.api.status import READY
-from specinference.controller import pods
-from specinference.controller.benchmark.runs import Hashes
-from specinference.controller.outcome import Health, reconciling
-from specinference.controller.store import View
+from specinference.controller.common import pods
+from specinference.controller.common.result import Health, reconciling
+from specinference.controller.common.verdicts import Hashes
+from specinference.controller.runtime.cache import View
 from specinference.manifests.model_pod import selector
 
 _NOT_APPLIED = ("InvalidSpec", "Forbidden", "NameConflict")

@@ -9,10 +9,10 @@ from specinference.api.kinds import Kind
 from specinference.api.resources import SpeculativeBenchmark
 from specinference.api.results import BenchmarkResult
 from specinference.api.workloads import MAX_CONCURRENCY, Verdict
-from specinference.controller import jobs, pods, retries
 from specinference.controller.benchmark.arms import Arms, life_of, url_of
-from specinference.controller.benchmark.runs import Hashes
-from specinference.controller.context import Context
+from specinference.controller.common import jobs, pods, retries
+from specinference.controller.common.context import Context
+from specinference.controller.common.verdicts import Hashes
 from specinference.manifests.jobs import benchmark_job
 from specinference.manifests.parts import annotated
 from specinference.manifests.placement import node_share

@@ -6,29 +6,31 @@ from specinference.api.benchmark import BenchmarkPhase, BenchmarkStatus, RunReco
 from specinference.api.jobs import JobError
 from specinference.api.kinds import Kind
 from specinference.api.resources import SpeculativeBenchmark
-from specinference.controller import jobs, retries
-from specinference.controller.benchmark import attempts, runs
+from specinference.controller.benchmark import attempts
 from specinference.controller.benchmark.arms import Arms, find_arms, find_hashes
 from specinference.controller.benchmark.attempts import Run
-from specinference.controller.benchmark.runs import Hashes
-from specinference.controller.benchmark.turns import is_my_turn
-from specinference.controller.context import Context
-from specinference.controller.outcome import Health, Outcome, ready, reconciling
+from specinference.controller.benchmark.queueing import is_my_turn
+from specinference.controller.common import jobs, retries, verdicts
+from specinference.controller.common.context import Context
+from specinference.controller.common.result import Health, Result, ready, reconciling
+from specinference.controller.common.verdicts import Hashes
 
 
-async def reconcile(benchmark: SpeculativeBenchmark, context: Context) -> Outcome[BenchmarkStatus]:
-    records = runs.records_in(await context.children(Kind.CONFIG_MAP, runs.result_labels(benchmark.name)))
+async def reconcile(benchmark: SpeculativeBenchmark, context: Context) -> Result[BenchmarkStatus]:
+    records = verdicts.records_in(
+        await context.children(Kind.CONFIG_MAP, verdicts.result_labels(benchmark.name))
+    )
     hashes = find_hashes(benchmark.spec.inference_ref.name, context.view)
     if hashes is None:
         if context.view.get(Kind.INFERENCE, benchmark.spec.inference_ref.name) is None:
             await _tidy(benchmark, records, [], context)  # a run on an earlier pair must not go on
         return _without_pair(benchmark, context)
 
-    if record := runs.current_record(benchmark, records, hashes):
+    if record := verdicts.current_record(benchmark, records, hashes):
         await _tidy(benchmark, records, [], context)
         return _complete(record)
 
-    run = Run(benchmark, hashes, runs.next_number(records))
+    run = Run(benchmark, hashes, verdicts.next_number(records))
     made = await _tidy(benchmark, records, run.job_names(), context)
     if not made:
         return await _start(run, 1, context)
@@ -39,8 +41,8 @@ async def reconcile(benchmark: SpeculativeBenchmark, context: Context) -> Outcom
         return _running(run, attempt, state)
     if isinstance(state, JobError):
         return await _after_failure(run, attempt, job, state, context)
-    record = runs.new_record(benchmark, state.result, records, hashes)
-    await context.apply(runs.result_config_map(benchmark, record, state.result))
+    record = verdicts.new_record(benchmark, state.result, records, hashes)
+    await context.apply(verdicts.result_config_map(benchmark, record, state.result))
     return _complete(record)
 
 
@@ -48,8 +50,8 @@ async def _tidy(
     benchmark: SpeculativeBenchmark, records: list[RunRecord], job_names: list[str], context: Context
 ) -> dict[int, Manifest]:
     """Removes old results, and Jobs of other runs. Returns this run's Jobs by attempt."""
-    for record in records[: -runs.KEPT_RUNS]:
-        if old := context.view.get(Kind.CONFIG_MAP, runs.result_name(record)):
+    for record in records[: -verdicts.KEPT_RUNS]:
+        if old := context.view.get(Kind.CONFIG_MAP, verdicts.result_name(record)):
             await context.delete(old)
     made = {}
     for job in await context.children(Kind.JOB, names.benchmark_labels(benchmark.name)):
@@ -60,44 +62,44 @@ async def _tidy(
     return made
 
 
-async def _start(run: Run, attempt: int, context: Context) -> Outcome[BenchmarkStatus]:
+async def _start(run: Run, attempt: int, context: Context) -> Result[BenchmarkStatus]:
     arms = find_arms(run.benchmark, context.view)
     if not isinstance(arms, Arms):
-        return Outcome(_status(BenchmarkPhase.WAITING, run.hashes), arms)
+        return Result(_status(BenchmarkPhase.WAITING, run.hashes), arms)
     async with jobs.TURN:
         if not is_my_turn(run.benchmark, context.view):
             message = f"Waiting for its turn on the baseline of {run.benchmark.spec.baseline_name}."
-            return Outcome(_status(BenchmarkPhase.WAITING, run.hashes), reconciling("Queued", message))
+            return Result(_status(BenchmarkPhase.WAITING, run.hashes), reconciling("Queued", message))
         await attempts.start(run, run.job_names()[attempt - 1], arms, context)
     return _running(run, attempt, jobs.Running())
 
 
 async def _after_failure(
     run: Run, attempt: int, job: Manifest, error: JobError, context: Context
-) -> Outcome[BenchmarkStatus]:
+) -> Result[BenchmarkStatus]:
     if health := retries.giving_up(error, attempt, names.benchmark_labels(run.benchmark.name)):
-        return Outcome(_status(BenchmarkPhase.FAILED, run.hashes), health)
+        return Result(_status(BenchmarkPhase.FAILED, run.hashes), health)
     if pause := retries.pause_left(job):
         health = reconciling(error.reason, f"{error.message} The run starts again.")
-        return Outcome(_status(BenchmarkPhase.WAITING, run.hashes), health, again_in=pause)
+        return Result(_status(BenchmarkPhase.WAITING, run.hashes), health, again_in=pause)
     return await _start(run, attempt + 1, context)
 
 
-def _without_pair(benchmark: SpeculativeBenchmark, context: Context) -> Outcome[BenchmarkStatus]:
+def _without_pair(benchmark: SpeculativeBenchmark, context: Context) -> Result[BenchmarkStatus]:
     arms = find_arms(benchmark, context.view)
     health = arms if isinstance(arms, Health) else reconciling("WaitingForPods", "Waiting for the pair.")
-    return Outcome(_status(BenchmarkPhase.WAITING, None), health)
+    return Result(_status(BenchmarkPhase.WAITING, None), health)
 
 
-def _running(run: Run, attempt: int, state: jobs.Running) -> Outcome[BenchmarkStatus]:
+def _running(run: Run, attempt: int, state: jobs.Running) -> Result[BenchmarkStatus]:
     status = _status(BenchmarkPhase.RUNNING, run.hashes).model_copy(update={"progress": state.progress})
     health = reconciling("Running", f"Measuring, in attempt {attempt} of {retries.MAX_ATTEMPTS}.")
     if state.obstacle:
         health = reconciling(state.obstacle.reason, state.obstacle.message)
-    return Outcome(status, health, again_in=jobs.POLL_SECONDS)
+    return Result(status, health, again_in=jobs.POLL_SECONDS)
 
 
-def _complete(record: RunRecord) -> Outcome[BenchmarkStatus]:
+def _complete(record: RunRecord) -> Result[BenchmarkStatus]:
     """Ready whatever the verdict: that speculation does not pay is a result, not ill health."""
     status = BenchmarkStatus(
         phase=BenchmarkPhase.COMPLETE,
@@ -106,10 +108,10 @@ def _complete(record: RunRecord) -> Outcome[BenchmarkStatus]:
         verdict=record.verdict,
         speedup=record.speedup,
         scenarios=record.scenarios,
-        result=runs.result_name(record),
+        result=verdicts.result_name(record),
         completion_time=record.stored_at,
     )
-    return Outcome(status, ready("Complete", f"{record.verdict}: {record.reason}"))
+    return Result(status, ready("Complete", f"{record.verdict}: {record.reason}"))
 
 
 def _status(phase: BenchmarkPhase, hashes: Hashes | None) -> BenchmarkStatus:

@@ -8,9 +8,9 @@ from specinference.api.inference_status import Phase
 from specinference.api.jobs import FetchResult
 from specinference.api.names import ENGINE_CONTAINER, FETCH_CONTAINER
 from specinference.cluster.client import ApiError
-from specinference.controller import pods
-from specinference.controller.context import Context
-from specinference.controller.inference.variants import Observed
+from specinference.controller.common import pods
+from specinference.controller.common.context import Context
+from specinference.controller.common.variants import Observed
 from specinference.engines.diagnoses import OUT_OF_MEMORY, advice_for, diagnose
 
 _FURTHEST_BEHIND_FIRST = (

@@ -4,14 +4,15 @@ from dataclasses import dataclass, replace
 
 from specinference.api.profiles import Variant
 from specinference.api.resources import SpeculativeInference
-from specinference.controller.benchmark.runs import Hashes
-from specinference.controller.inference import relatives, traffic
+from specinference.controller.common.revision import Revision
+from specinference.controller.common.variants import Observed
+from specinference.controller.common.verdicts import Hashes
+from specinference.controller.inference import device_loans as relatives
 from specinference.controller.inference.preflight import Clearance
-from specinference.controller.inference.revision import Revision
 from specinference.controller.inference.rollout import Rollout, Standing, plan_rollout
-from specinference.controller.inference.traffic import Choice
-from specinference.controller.inference.variants import Observed
-from specinference.controller.store import View
+from specinference.controller.routing import decision as traffic
+from specinference.controller.routing.decision import Choice
+from specinference.controller.runtime.cache import View
 
 
 @dataclass(frozen=True)

@@ -11,11 +11,11 @@ from specinference.api.kinds import Kind
 from specinference.api.names import INFERENCE_LABEL, ROLE_LABEL, child_name
 from specinference.api.profiles import Variant
 from specinference.api.resources import SpeculativeInference
-from specinference.controller import jobs
-from specinference.controller.clock import seconds_since, timestamp
-from specinference.controller.context import Context
-from specinference.controller.inference.revision import Revision
-from specinference.controller.outcome import Health, ready, reconciling, stalled
+from specinference.controller.common import jobs
+from specinference.controller.common.context import Context
+from specinference.controller.common.result import Health, ready, reconciling, stalled
+from specinference.controller.common.revision import Revision
+from specinference.controller.runtime.clock import seconds_since, timestamp
 from specinference.manifests import revisions
 from specinference.manifests.jobs import preflight_job
 from specinference.manifests.parts import child

@@ -5,22 +5,22 @@ from specinference.api.kinds import Kind
 from specinference.api.names import VARIANT_LABEL, variant_name
 from specinference.api.profiles import Variant
 from specinference.api.resources import SpeculativeInference
-from specinference.controller.context import Context
-from specinference.controller.inference import traffic
+from specinference.controller.common.context import Context
+from specinference.controller.common.result import Result
+from specinference.controller.common.revision import Build
+from specinference.controller.common.variants import Observed, observe
+from specinference.controller.inference.device_loans import BORROWED_BY_ANNOTATION, shown_benchmark
 from specinference.controller.inference.phases import progress_of
 from specinference.controller.inference.plan import Plan, make_plan
-from specinference.controller.inference.relatives import BORROWED_BY_ANNOTATION, shown_benchmark
-from specinference.controller.inference.report import NO_CACHE, Report, front_sentence
-from specinference.controller.inference.revision import Build
-from specinference.controller.inference.variants import Observed, observe
-from specinference.controller.inference.vetting import vet
-from specinference.controller.outcome import Outcome
+from specinference.controller.inference.status import NO_CACHE, Report, front_sentence
+from specinference.controller.inference.validation import vet
+from specinference.controller.routing import decision as traffic
 from specinference.manifests import inference as manifests
 from specinference.manifests.parts import annotated
 from specinference.manifests.placement import claim_templates
 
 
-async def reconcile(inference: SpeculativeInference, context: Context) -> Outcome[InferenceStatus]:
+async def reconcile(inference: SpeculativeInference, context: Context) -> Result[InferenceStatus]:
     front = await _current_front(inference, context)
     observed = await observe(inference.name, context)
     clearance = await vet(inference, observed, context)

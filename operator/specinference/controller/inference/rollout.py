@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from specinference.api.profiles import Variant
-from specinference.controller.inference.traffic import Choice
+from specinference.controller.routing.decision import Choice
 
 
 @dataclass(frozen=True)

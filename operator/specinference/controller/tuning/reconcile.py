@@ -10,16 +10,16 @@ from specinference.api.resources import SpeculativeInference, SpeculativeTuning
 from specinference.api.tuning import Trial, TrialPhase, TuningStatus
 from specinference.api.workloads import PromptSubset
 from specinference.controller.benchmark.arms import find_inference, inference_not_found
-from specinference.controller.context import Context
-from specinference.controller.outcome import Outcome, interrupted, reconciling, stalled
-from specinference.controller.tuning import replaying, report, scope, trials
+from specinference.controller.common.context import Context
+from specinference.controller.common.result import Result, interrupted, reconciling, stalled
+from specinference.controller.tuning import replaying, scope, status, trials
 from specinference.controller.tuning.decisions import decide
 from specinference.controller.tuning.record import Record, config_map, current_record, record_name, search_of
 from specinference.manifests import revisions
 from specinference.manifests import tuning as manifests
 
 
-async def reconcile(tuning: SpeculativeTuning, context: Context) -> Outcome[TuningStatus]:
+async def reconcile(tuning: SpeculativeTuning, context: Context) -> Result[TuningStatus]:
     try:
         record = current_record(
             tuning.spec, await context.children(Kind.CONFIG_MAP, manifests.labels(tuning))
@@ -37,13 +37,13 @@ async def reconcile(tuning: SpeculativeTuning, context: Context) -> Outcome[Tuni
     await _sweep(tuning, record if parent_exists else None, context)
     parent = find_inference(name, context.view)
     if parent is None:
-        return report.held_up(record, tuning.spec, inference_not_found(name), keeps_trial=parent_exists)
+        return status.held_up(record, tuning.spec, inference_not_found(name), keeps_trial=parent_exists)
     return await _with_parent(tuning, parent, record, context)
 
 
 async def _with_parent(
     tuning: SpeculativeTuning, parent: SpeculativeInference, record: Record | None, context: Context
-) -> Outcome[TuningStatus]:
+) -> Result[TuningStatus]:
     shared_hash = parent.status.shared_hash
     if record and shared_hash and shared_hash != record.shared_hash:
         message = (
@@ -54,7 +54,7 @@ async def _with_parent(
     # A trial copies the spec, and must run what the baseline runs. An edit in preflight is not that yet.
     if shared_hash != revisions.shared_hash(revisions.pinned(parent.spec, parent.status.models)):
         health = reconciling("WaitingForPods", f"Waiting for the spec of {parent.name} to pass preflight.")
-        return report.held_up(record, tuning.spec, health, keeps_trial=True)
+        return status.held_up(record, tuning.spec, health, keeps_trial=True)
 
     record = record or Record(
         search=search_of(tuning.spec), shared_hash=shared_hash, profile=parent.spec.profile
@@ -62,11 +62,11 @@ async def _with_parent(
     if record.replay:
         return await _search(tuning, parent, record, record.replay, context)
     if refusal := scope.refusal(tuning.spec, parent.spec):
-        return report.held_up(None, tuning.spec, stalled("InvalidSpec", refusal), keeps_trial=False)
+        return status.held_up(None, tuning.spec, stalled("InvalidSpec", refusal), keeps_trial=False)
     state = await replaying.advance(tuning, parent, record, context)
     if isinstance(state, replaying.Unfinished):
-        status = report.status_of(record, state.phase, progress=state.progress)
-        return Outcome(status, state.health, again_in=state.again_in)
+        shown = status.status_of(record, state.phase, progress=state.progress)
+        return Result(shown, state.health, again_in=state.again_in)
     for dropped in state.dropped:
         context.warn(dropped.reason, f"{dropped.label} is dropped: {dropped.message}")
     return await _search(tuning, parent, record.but(replay=state), state, context)
@@ -78,7 +78,7 @@ async def _search(
     record: Record,
     replay: ReplayResult,
     context: Context,
-) -> Outcome[TuningStatus]:
+) -> Result[TuningStatus]:
     shown = None
     if before := record.open_trial:
         shown = trials.observed(before, tuning.spec, parent, context.view)
@@ -86,7 +86,7 @@ async def _search(
             record = record.with_last_trial(shown)
         if shown.has_ended:
             tell = context.warn if shown.phase is TrialPhase.FAILED else context.announce
-            tell(f"Trial{shown.phase}", report.summary(shown))
+            tell(f"Trial{shown.phase}", status.summary(shown))
     if record.open_trial is None:
         record, shown = await asyncio.to_thread(decide, tuning, record, replay), None
     if (trial := record.open_trial) is None:
@@ -95,7 +95,7 @@ async def _search(
     await context.apply(config_map(tuning, record))
     await _sweep(tuning, record, context)
     await _apply_trial(tuning, parent, trial, replay, context)
-    return report.trying(record, tuning.spec, shown or trial)
+    return status.trying(record, tuning.spec, shown or trial)
 
 
 async def _apply_trial(
@@ -111,10 +111,10 @@ async def _apply_trial(
         await context.apply(manifests.trial_benchmark(tuning, parent.spec, trial, subset))
 
 
-async def _end(tuning: SpeculativeTuning, record: Record, context: Context) -> Outcome[TuningStatus]:
+async def _end(tuning: SpeculativeTuning, record: Record, context: Context) -> Result[TuningStatus]:
     await context.apply(config_map(tuning, record))
     await _sweep(tuning, None, context)
-    return report.ended(record)
+    return status.ended(record)
 
 
 async def _sweep(tuning: SpeculativeTuning, record: Record | None, context: Context) -> None:

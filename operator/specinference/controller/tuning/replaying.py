@@ -9,11 +9,11 @@ from specinference.api.profiles import Variant
 from specinference.api.replay import ReplayResult
 from specinference.api.resources import SpeculativeInference, SpeculativeTuning
 from specinference.api.tuning import TuningPhase
-from specinference.controller import jobs, retries
 from specinference.controller.benchmark.arms import ready_pod, url_of
-from specinference.controller.context import Context
-from specinference.controller.outcome import Health, reconciling
-from specinference.controller.store import View
+from specinference.controller.common import jobs, retries
+from specinference.controller.common.context import Context
+from specinference.controller.common.result import Health, reconciling
+from specinference.controller.runtime.cache import View
 from specinference.controller.tuning import scope
 from specinference.controller.tuning.record import Record, config_map
 from specinference.manifests.tuning import labels, replay_image, replay_job

@@ -11,10 +11,10 @@ from specinference.api.status import READY, STALLED, Condition
 from specinference.api.tuning import UNPLACED, Measured, Trial, TrialPhase, TuningSpec
 from specinference.api.workloads import PromptSubset, Verdict
 from specinference.controller.benchmark.arms import find_inference
-from specinference.controller.clock import seconds_since
-from specinference.controller.pods import has_ended
-from specinference.controller.retries import MAX_ATTEMPTS
-from specinference.controller.store import View
+from specinference.controller.common.pods import has_ended
+from specinference.controller.common.retries import MAX_ATTEMPTS
+from specinference.controller.runtime.cache import View
+from specinference.controller.runtime.clock import seconds_since
 from specinference.manifests.model_pod import selector
 from specinference.manifests.tuning import benchmark_name
 from specinference.tuning.weights import weighted

@@ -5,12 +5,12 @@ from http import HTTPStatus
 from specinference.api.profiles import Variant
 from specinference.api.resources import SpeculativeInference
 from specinference.cluster.client import ApiError
-from specinference.controller.context import Context
+from specinference.controller.common.context import Context
+from specinference.controller.common.result import stalled
+from specinference.controller.common.revision import Build, Revision
+from specinference.controller.common.variants import Observed
 from specinference.controller.inference import preflight
 from specinference.controller.inference.preflight import Clearance
-from specinference.controller.inference.revision import Build, Revision
-from specinference.controller.inference.variants import Observed
-from specinference.controller.outcome import stalled
 from specinference.manifests.inference import deployment
 from specinference.manifests.placement import claim_templates
 

@@ -16,16 +16,16 @@ from specinference.api.names import PAUSED_ANNOTATION, TRAFFIC_OVERRIDE_ANNOTATI
 from specinference.api.profiles import Variant
 from specinference.api.resources import SpeculativeInference
 from specinference.api.status import Condition
-from specinference.controller import pods
-from specinference.controller.clock import timestamp
-from specinference.controller.context import Notice
-from specinference.controller.inference import traffic
+from specinference.controller.common import pods
+from specinference.controller.common.context import Notice
+from specinference.controller.common.result import Health, Result, condition, ready, reconciling, stalled
+from specinference.controller.common.variants import Observed
 from specinference.controller.inference.phases import Progress
 from specinference.controller.inference.plan import Plan
 from specinference.controller.inference.preflight import Clearance
-from specinference.controller.inference.traffic import Choice
-from specinference.controller.inference.variants import Observed
-from specinference.controller.outcome import Health, Outcome, condition, ready, reconciling, stalled
+from specinference.controller.routing import decision as traffic
+from specinference.controller.routing.decision import Choice
+from specinference.controller.runtime.clock import timestamp
 from specinference.manifests.inference import endpoint
 
 NO_CACHE = "Without cache.claimName, every start of a pod downloads and compiles the model again."
@@ -46,7 +46,7 @@ class Report:
     progress: dict[Variant, Progress]
     benchmark: BenchmarkStatus | None
 
-    def outcome(self) -> Outcome[InferenceStatus]:
+    def outcome(self) -> Result[InferenceStatus]:
         preflight = self.clearance.health
         conditions = [
             condition(PREFLIGHT_PASSED, self.clearance.passed, preflight.reason, preflight.message),
@@ -56,7 +56,7 @@ class Report:
         # A scheduler that is missing leaves no trace that a watch could report.
         may_be_ignored = any(progress == Progress(Phase.PENDING) for progress in self.progress.values())
         again_in = self.clearance.again_in or (pods.SCHEDULER_PATIENCE_SECONDS if may_be_ignored else None)
-        return Outcome(self._status(), self._health(), conditions, again_in)
+        return Result(self._status(), self._health(), conditions, again_in)
 
     def notices(self) -> list[Notice]:
         before, now = self.inference.status.condition(SERVING), self._serving

@@ -18,8 +18,8 @@ from specinference.api.errors import InputError
 from specinference.api.kinds import Kind
 from specinference.cluster.client import ApiError, Client, path_to
 from specinference.cluster.connection import Connection
-from specinference.controller.context import Settings
-from specinference.controller.loop import WATCHED, Loop, Scope
+from specinference.controller.common.context import Settings
+from specinference.controller.runtime.workers import WATCHED, Loop, Scope
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from specinference.api.kinds import Kind
 from specinference.api.names import INFERENCE_LABEL, RESULT_KEY
-from specinference.controller.store import Key, Store
+from specinference.controller.runtime.cache import Cache, Key
 
 PAIR = Key(Kind.INFERENCE, "team", "pair")
 
@@ -34,7 +34,7 @@ def woken():
 
 @pytest.fixture
 def store(woken):
-    return Store(woken.append)
+    return Cache(woken.append)
 
 
 @given(st.lists(st.booleans(), min_size=1, max_size=8), st.data())
@@ -45,7 +45,7 @@ def test_news_may_come_in_any_order_and_twice(deletions, data):
         manifest = config_map(version, uid=life)
         history.append((is_deletion, manifest))
         life, last = (life + 1, None) if is_deletion else (life, manifest)
-    store = Store(lambda key: None)
+    store = Cache(lambda key: None)
 
     for is_deletion, manifest in data.draw(st.permutations(history * 2)):
         (store.remove if is_deletion else store.put)(manifest)

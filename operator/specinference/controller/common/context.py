@@ -10,7 +10,7 @@ from specinference.api.kinds import Kind
 from specinference.api.names import GROUP, MANAGER, label_value
 from specinference.api.resources import Resource
 from specinference.cluster.client import ApiError, Client
-from specinference.controller.store import Key, Store, View
+from specinference.controller.runtime.cache import Cache, Key, View
 from specinference.manifests.parts import owner_reference
 
 log = logging.getLogger(__name__)
@@ -58,7 +58,7 @@ class Context:
     parent: Resource[Any, Any]
     settings: Settings
     client: Client
-    store: Store
+    store: Cache
     view: View
     memory: Memory
     notices: list[Notice]

@@ -12,11 +12,11 @@ from specinference.api.jobs import MAX_RESULT_BYTES, JobError, JobLine
 from specinference.api.kinds import Kind
 from specinference.api.names import BASELINE_LABEL, GROUP, ROLE_LABEL
 from specinference.cluster.client import ApiError
-from specinference.controller import pods
-from specinference.controller.clock import seconds_since
-from specinference.controller.context import Context
-from specinference.controller.pods import Obstacle
-from specinference.controller.store import View
+from specinference.controller.common import pods
+from specinference.controller.common.context import Context
+from specinference.controller.common.pods import Obstacle
+from specinference.controller.runtime.cache import View
+from specinference.controller.runtime.clock import seconds_since
 
 ResultT = TypeVar("ResultT", bound=BaseModel)
 

@@ -12,7 +12,7 @@ from specinference.api.kinds import Kind
 from specinference.api.resources import SpeculativeBenchmark
 from specinference.api.results import BenchmarkResult, Ratio
 from specinference.api.workloads import Verdict
-from specinference.controller.clock import timestamp
+from specinference.controller.runtime.clock import timestamp
 from specinference.manifests.parts import child
 from specinference.manifests.revisions import stable_digest
 

@@ -6,8 +6,8 @@ from specinference.api.kinds import Kind
 from specinference.api.names import GROUP, INFERENCE_LABEL, benchmark_labels
 from specinference.api.resources import SpeculativeBenchmark, SpeculativeInference, SpeculativeTuning
 from specinference.api.workloads import Verdict
-from specinference.controller.benchmark.runs import Hashes, records_in, standing_verdict
-from specinference.controller.store import View
+from specinference.controller.common.verdicts import Hashes, records_in, standing_verdict
+from specinference.controller.runtime.cache import View
 
 BORROWED_BY_ANNOTATION = f"{GROUP}/borrowed-by"
 """On the speculative Deployment, so that a loan outlives a restore without status."""

@@ -6,7 +6,7 @@ from specinference.api.inference_status import InferenceStatus
 from specinference.api.kinds import Kind
 from specinference.api.profiles import Variant
 from specinference.api.status import READY, STALLED, Status
-from specinference.controller.store import Key
+from specinference.controller.runtime.cache import Key
 
 # Prometheus gives the label `namespace` to the operator's own pod.
 _RESOURCE = ["kind", "resource_namespace", "name"]

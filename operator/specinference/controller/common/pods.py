@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from specinference.api.base import Manifest
 from specinference.api.jobs import JobLine
 from specinference.api.names import ENGINE_CONTAINER
-from specinference.controller.clock import seconds_since
+from specinference.controller.runtime.clock import seconds_since
 
 SCHEDULER_PATIENCE_SECONDS = 20
 """A scheduler that exists has placed or refused a pod long before this."""

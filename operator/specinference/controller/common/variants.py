@@ -6,9 +6,9 @@ from specinference.api.base import Manifest
 from specinference.api.kinds import Kind
 from specinference.api.names import PROFILE_LABEL, variant_name
 from specinference.api.profiles import Profile, Variant
-from specinference.controller import pods
-from specinference.controller.context import Context
-from specinference.controller.inference.revision import Build
+from specinference.controller.common import pods
+from specinference.controller.common.context import Context
+from specinference.controller.common.revision import Build
 from specinference.manifests.model_pod import selector
 
 

@@ -1,7 +1,7 @@
 """The status of a SpeculativeTuning, as a view of its record. Pure."""
 
 from specinference.api.tuning import Trial, TrialPhase, TuningPhase, TuningSpec, TuningStatus
-from specinference.controller.outcome import Health, Outcome, ready, reconciling, stalled
+from specinference.controller.common.result import Health, Result, ready, reconciling, stalled
 from specinference.controller.tuning.record import Record
 
 _POLL_SECONDS = 5
@@ -24,33 +24,33 @@ def status_of(record: Record | None, phase: TuningPhase, **fields: object) -> Tu
     return status.model_copy(update=known)
 
 
-def ended(record: Record) -> Outcome[TuningStatus]:
+def ended(record: Record) -> Result[TuningStatus]:
     if record.recommendation:
-        return Outcome(
+        return Result(
             status_of(record, TuningPhase.COMPLETE), ready("Complete", record.recommendation.message)
         )
     assert record.failure
     message = f"{record.failure.message.rstrip('.')}. To start again, edit the tuning or create it anew."
-    return Outcome(status_of(record, TuningPhase.FAILED), stalled(record.failure.reason, message))
+    return Result(status_of(record, TuningPhase.FAILED), stalled(record.failure.reason, message))
 
 
-def trying(record: Record, spec: TuningSpec, trial: Trial) -> Outcome[TuningStatus]:
+def trying(record: Record, spec: TuningSpec, trial: Trial) -> Result[TuningStatus]:
     """`trial` is the open one as it stands now, with what it waits for."""
     progress = f"trial {len(record.trials)} of at most {spec.max_trials}: {trial.phase.lower()}"
     status = status_of(
         record.with_last_trial(trial), TuningPhase.TRYING, progress=progress, borrowing=spec.borrow_devices
     )
     message = f"Trying {trial.title}. {trial.message or ''}".strip()
-    return Outcome(status, reconciling("Trying", message), again_in=_POLL_SECONDS)
+    return Result(status, reconciling("Trying", message), again_in=_POLL_SECONDS)
 
 
 def held_up(
     record: Record | None, spec: TuningSpec, health: Health, *, keeps_trial: bool
-) -> Outcome[TuningStatus]:
+) -> Result[TuningStatus]:
     if keeps_trial and record and record.open_trial:
-        return Outcome(status_of(record, TuningPhase.TRYING, borrowing=spec.borrow_devices), health)
+        return Result(status_of(record, TuningPhase.TRYING, borrowing=spec.borrow_devices), health)
     phase = TuningPhase.FAILED if health.state == "Stalled" else TuningPhase.WAITING
-    return Outcome(status_of(record, phase), health)
+    return Result(status_of(record, phase), health)
 
 
 def summary(trial: Trial) -> str:

@@ -11,11 +11,11 @@ from specinference.api.base import Manifest
 from specinference.api.kinds import Kind
 from specinference.api.names import MANAGED_BY_LABEL, MANAGER
 from specinference.cluster.client import ApiError, Client
-from specinference.controller import metrics
-from specinference.controller.context import Settings
-from specinference.controller.passes import Passes
-from specinference.controller.queue import WorkQueue
-from specinference.controller.store import Key, Store
+from specinference.controller.common import metrics
+from specinference.controller.common.context import Settings
+from specinference.controller.common.reconciler import Passes
+from specinference.controller.runtime.cache import Cache, Key
+from specinference.controller.runtime.queue import WorkQueue
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ class Loop:
         self._settings = settings
         self._client = client
         self._queue: WorkQueue[Key] = WorkQueue()
-        self._store = Store(wake=self._queue.add)
+        self._store = Cache(wake=self._queue.add)
         self._passes = Passes(settings, client, self._store)
         self.scopes = [Scope(kind, name) for kind in WATCHED for name in settings.namespaces or (None,)]
         self._gaps = {scope: asyncio.Event() for scope in self.scopes}

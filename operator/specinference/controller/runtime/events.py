@@ -5,9 +5,9 @@ import logging
 from specinference.api.base import Manifest
 from specinference.api.names import MANAGER
 from specinference.cluster.client import ApiError, Client
-from specinference.controller.clock import timestamp
-from specinference.controller.context import Notice
-from specinference.controller.store import Key
+from specinference.controller.common.context import Notice
+from specinference.controller.runtime.cache import Key
+from specinference.controller.runtime.clock import timestamp
 
 log = logging.getLogger(__name__)
 

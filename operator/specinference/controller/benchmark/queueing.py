@@ -6,9 +6,9 @@ from specinference.api.kinds import Kind
 from specinference.api.resources import SpeculativeBenchmark
 from specinference.api.status import STALLED
 from specinference.controller.benchmark.arms import Arms, find_arms, find_hashes
-from specinference.controller.benchmark.runs import current_record, records_in, result_labels
-from specinference.controller.jobs import baseline_is_busy
-from specinference.controller.store import View
+from specinference.controller.common.jobs import baseline_is_busy
+from specinference.controller.common.verdicts import current_record, records_in, result_labels
+from specinference.controller.runtime.cache import View
 
 
 def is_my_turn(benchmark: SpeculativeBenchmark, view: View) -> bool:

@@ -3,9 +3,9 @@
 from specinference.api import names
 from specinference.api.base import Manifest
 from specinference.api.jobs import JobError
-from specinference.controller.clock import seconds_since
-from specinference.controller.jobs import ended_at
-from specinference.controller.outcome import Health, stalled
+from specinference.controller.common.jobs import ended_at
+from specinference.controller.common.result import Health, stalled
+from specinference.controller.runtime.clock import seconds_since
 
 MAX_ATTEMPTS = 3
 _PAUSE_SECONDS = 10

@@ -19,18 +19,19 @@ from specinference.api.resources import (
 )
 from specinference.api.status import READY, RECONCILING, STALLED, Status
 from specinference.cluster.client import ApiError, Client
-from specinference.controller import events, metrics
 from specinference.controller.benchmark.reconcile import reconcile as reconcile_benchmark
-from specinference.controller.clock import timestamp
-from specinference.controller.context import Context, Memory, NameConflictError, Notice, Settings
+from specinference.controller.common import metrics
+from specinference.controller.common.context import Context, Memory, NameConflictError, Notice, Settings
+from specinference.controller.common.result import Result, interrupted, reconciling, stalled
 from specinference.controller.inference.reconcile import reconcile as reconcile_inference
-from specinference.controller.outcome import Outcome, interrupted, reconciling, stalled
-from specinference.controller.store import Key, Store, View
+from specinference.controller.runtime import events
+from specinference.controller.runtime.cache import Cache, Key, View
+from specinference.controller.runtime.clock import timestamp
 from specinference.controller.tuning.reconcile import reconcile as reconcile_tuning
 
 log = logging.getLogger(__name__)
 
-Reconcile = Callable[[Any, Context], Awaitable[Outcome[Any]]]
+Reconcile = Callable[[Any, Context], Awaitable[Result[Any]]]
 
 RECONCILERS: dict[Kind, tuple[type[Resource[Any, Any]], Reconcile]] = {
     Kind.INFERENCE: (SpeculativeInference, reconcile_inference),
@@ -51,7 +52,7 @@ _ORDINARY_PROGRESS = {
 class Passes:
     settings: Settings
     client: Client
-    store: Store
+    store: Cache
     _memories: dict[Key, Memory] = field(default_factory=dict)
 
     async def run(self, key: Key) -> float | None:
@@ -78,7 +79,7 @@ class Passes:
 
     async def _reconcile(
         self, live: Manifest, before: Status, view: View, notices: list[Notice]
-    ) -> Outcome[Any]:
+    ) -> Result[Any]:
         model, reconcile = RECONCILERS[view.asker.kind]
         try:
             resource = model.parse(live | {"status": before})
