@@ -37,7 +37,7 @@ def condition(type: str, holds: bool | None, reason: str, message: str) -> Condi
 
 
 @dataclass(frozen=True)
-class Outcome(Generic[StatusT]):
+class Result(Generic[StatusT]):
     status: StatusT
     """Its conditions and observedGeneration are filled in from the rest."""
     health: Health
@@ -57,10 +57,10 @@ class Outcome(Generic[StatusT]):
         return self.status.model_copy(update={"observed_generation": generation, "conditions": dated})
 
 
-def interrupted(before: StatusT, health: Health, again_in: float | None = None) -> Outcome[StatusT]:
+def interrupted(before: StatusT, health: Health, again_in: float | None = None) -> Result[StatusT]:
     """For a pass that could not finish: all else in the status stays as it was."""
     others = [old for old in before.conditions if old.type not in (READY, RECONCILING, STALLED)]
-    return Outcome(before, health, others, again_in)
+    return Result(before, health, others, again_in)
 
 
 def _dated(new: Condition, old: Condition | None, generation: int, now: str) -> Condition:

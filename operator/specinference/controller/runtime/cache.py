@@ -40,7 +40,7 @@ class _Question(NamedTuple):
     value: str = ""
 
 
-class Store:
+class Cache:
     def __init__(self, wake: Callable[[Key], None]) -> None:
         self._wake = wake
         self._objects: dict[Key, Manifest] = {}
@@ -135,7 +135,7 @@ class Store:
 class View:
     """Reads in one resource's namespace. What it returns is shared, and must not be changed."""
 
-    store: Store
+    store: Cache
     asker: Key
 
     def get(self, kind: Kind, name: str) -> Manifest | None:
