@@ -332,6 +332,10 @@ spec:
                 default: false
                 description: Asks the SpeculativeInference to lend the devices of its idle speculative variant.
                 type: boolean
+              heldSince:
+                format: date-time
+                type: string
+                description: Since when a trial cannot go on. After placementTimeout it gives its devices back.
               gridSize:
                 type: integer
                 description: 'Drafts times windows: how many trials a full search would take.'

@@ -7,6 +7,7 @@ import pytest
 from tests.harness.control_plane import ControlPlane
 from tests.harness.fake_kubelet import FakeKubelet, role
 from tests.harness.operator_process import OperatorProcess, install_chart
+from tests.harness.stage import staged
 from tests.harness.tenant import Tenant
 
 _numbers = itertools.count(1)
@@ -39,7 +40,7 @@ def operator(_operator):
     yield _operator
     log = _operator.log.read_bytes()[start:].decode()
     print(log)  # shown when the test has failed
-    assert "the pass failed" not in log or "Traceback" not in log
+    assert "the reconcile failed" not in log or "Traceback" not in log
 
 
 @pytest.fixture
@@ -61,3 +62,18 @@ def script(tenant, kubelet):
     actions = {}
     kubelet.scripts[tenant.namespace] = lambda pod: (actions.get(role(pod)) or kubelet.start)(pod)
     return actions.update
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """A second control plane, for stages: the first one's operator serves every namespace."""
+    with ControlPlane() as cluster:
+        install_chart(cluster)
+        with FakeKubelet(cluster) as cluster.kubelet:
+            yield cluster
+
+
+@pytest.fixture
+def stage(cluster):
+    with staged(cluster) as stage:
+        yield stage

@@ -11,83 +11,15 @@ import subprocess
 import sys
 import time
 from concurrent import futures
-from contextlib import contextmanager
-from dataclasses import dataclass
 
 import pytest
 
 from tests.harness import chart, specs
 from tests.harness.control_plane import ControlPlane
-from tests.harness.credentials import write_kubeconfig
-from tests.harness.fake_kubelet import FakeKubelet, hold
-from tests.harness.faulty_proxy import FaultyProxy
-from tests.harness.operator_process import ACCOUNT, NAMESPACE, OperatorProcess, install_chart
+from tests.harness.fake_kubelet import hold
+from tests.harness.operator_process import ACCOUNT, NAMESPACE
+from tests.harness.stage import PATIENCE, staged, token_of
 from tests.harness.tenant import BENCHMARK, INFERENCE, Tenant, condition
-
-PATIENCE = 240
-WATCHED_KINDS = 8
-_numbers = itertools.count(1)
-
-
-@dataclass
-class Stage:
-    tenant: Tenant
-    proxy: FaultyProxy
-    operator: OperatorProcess
-    pods: set | None = None
-
-    def start(self, *flags, **options):
-        self.operator.start(f"--namespace={self.tenant.namespace}", *flags, **options)
-
-    def run_pair(self, *flags, **changes):
-        self.tenant.apply(specs.inference(**changes))
-        self.start(*flags)
-        self.tenant.ready()
-        self.tenant.until("the preflight Job to go", lambda: not self.tenant.list("Job"))
-        self.wait_for_watches()
-        self.pods = self.tenant.pod_uids()
-        assert len(self.pods) == 2
-
-    def wait_for_watches(self):
-        def watched():
-            return {
-                watch.path for watch in self.proxy.watches() if f"/{self.tenant.namespace}/" in watch.path
-            }
-
-        self.tenant.until("a watch on each kind", lambda: len(watched()) == WATCHED_KINDS)
-
-    def switch_traffic(self):
-        self.tenant.edit(traffic={"variant": "Speculative"})
-
-    def converges(self, serving="speculative"):
-        self.tenant.ready(serving=serving)
-        assert self.tenant.front() == serving
-        assert self.tenant.pod_uids() == self.pods
-        assert len(self.tenant.list("ReplicaSet", "specinference.io/inference=pair")) == 2
-
-    def writes(self, since=0):
-        return [exchange.path for exchange in self.proxy.exchanges[since:] if exchange.method != "GET"]
-
-
-@contextmanager
-def staged(cluster):
-    name = cluster.add_namespace(f"fault-{next(_numbers)}")
-    with FaultyProxy(cluster) as proxy:
-        kubeconfig = cluster.folder / f"kubeconfig-{name}"
-        write_kubeconfig(kubeconfig, proxy.server, cluster.folder / "ca.crt", token_of(cluster, ACCOUNT))
-        operator = OperatorProcess(cluster, name, kubeconfig)
-        try:
-            yield Stage(Tenant(cluster, name, PATIENCE), proxy, operator)
-        finally:
-            if operator.is_running():
-                operator.stop()
-            log = operator.log.read_text() if operator.log.exists() else ""
-            print(log)  # shown when the test has failed
-
-
-def token_of(cluster, account, **spec):
-    path = f"/api/v1/namespaces/{NAMESPACE}/serviceaccounts/{account}/token"
-    return cluster.request("POST", path, {"spec": {"expirationSeconds": 7200, **spec}})["status"]["token"]
 
 
 def plain(kind, name, **body):
@@ -112,28 +44,8 @@ def refusal_of(cluster, kubeconfig):
     return line
 
 
-@pytest.fixture(scope="module")
-def cluster():
-    """Not the other tests' cluster: their operator serves every namespace."""
-    with ControlPlane() as cluster:
-        install_chart(cluster)
-        yield cluster
-
-
 @pytest.fixture(scope="module", autouse=True)
-def kubelet(cluster):
-    with FakeKubelet(cluster) as kubelet:
-        yield kubelet
-
-
-@pytest.fixture
-def stage(cluster):
-    with staged(cluster) as stage:
-        yield stage
-
-
-@pytest.fixture(scope="module", autouse=True)
-def slow_faults(request, cluster, kubelet):
+def slow_faults(request, cluster):
     """These mostly wait, so those that were selected play out while the other tests run."""
 
     def play(fault):
@@ -238,10 +150,10 @@ def test_any_other_error_in_a_watch_ends_in_a_plain_line_and_a_new_start_converg
     stage.converges()
 
 
-def test_a_pair_is_not_ready_before_its_front_service_is_up(stage, kubelet):
+def test_a_pair_is_not_ready_before_its_front_service_is_up(stage, cluster):
     """The watch on pods runs ahead of that on Deployments."""
     tenant = stage.tenant
-    kubelet.scripts[tenant.namespace] = hold
+    cluster.kubelet.scripts[tenant.namespace] = hold
     tenant.apply(specs.inference(preflightPolicy="Skip"))
     stage.start()
     pods = {variant: tenant.pod(variant) for variant in ("baseline", "speculative")}
@@ -250,7 +162,7 @@ def test_a_pair_is_not_ready_before_its_front_service_is_up(stage, kubelet):
     stage.proxy.silence_watches("deployments")
 
     for pod in pods.values():
-        kubelet.run(pod)
+        cluster.kubelet.run(pod)
 
     early = tenant.wait(where=lambda status: all(status[variant]["phase"] == "Ready" for variant in pods))
     assert [condition(early, type)["status"] for type in ("Ready", "Serving")] == ["False", "False"]
@@ -258,11 +170,11 @@ def test_a_pair_is_not_ready_before_its_front_service_is_up(stage, kubelet):
     assert condition(tenant.ready(), "Serving")["status"] == "True"
 
 
-def test_a_restore_without_status_or_owners_keeps_the_models_and_the_verdict(stage, kubelet):
+def test_a_restore_without_status_or_owners_keeps_the_models_and_the_verdict(stage, cluster):
     tenant = stage.tenant
     stage.run_pair(traffic={"variant": "Auto", "benchmarkRef": {"name": "bench"}})
     tenant.apply(specs.benchmark())
-    kubelet.finish(tenant.job_pod("benchmark"), {"result": specs.benchmark_result()})
+    cluster.kubelet.finish(tenant.job_pod("benchmark"), {"result": specs.benchmark_result()})
     before = tenant.ready(serving="speculative", verdict="Faster")["status"]
     tenant.until("the benchmark's Job to go", lambda: not tenant.list("Job"))
     stage.operator.stop()
@@ -348,14 +260,14 @@ def test_a_resource_and_a_namespace_can_be_deleted_while_the_operator_is_down(st
 def test_the_liveness_probe_fails_while_a_worker_is_stalled(stage):
     stage.run_pair("--stall-seconds=5")
 
-    stage.proxy.holds_writes = True
+    stage.proxy.holds = lambda write: True
     stage.switch_traffic()
 
     def fails():
         return stage.operator.probe() == 500 and "running for over 5 s" in stage.operator.log.read_text()
 
     stage.tenant.until("the probe to fail", fails)
-    stage.proxy.holds_writes = False
+    stage.proxy.holds = None
     stage.converges()
     stage.tenant.until("the probe to pass", stage.operator.is_healthy)
 

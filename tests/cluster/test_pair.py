@@ -70,7 +70,9 @@ def test_render_prints_what_the_operator_applies(tenant):
 
 
 def test_children_that_were_applied_by_hand_are_adopted_whole(tenant):
-    resource = specs.inference(preflightPolicy="Skip", engine={"env": [{"name": "OLD", "value": "1"}]})
+    resource = specs.inference(
+        preflightPolicy="Skip", engine={"env": [{"name": "OLD", "value": "1"}]}, rollout=specs.NO_SOAK
+    )
     printed = CliRunner().invoke(app, ["render", "-", f"--image={IMAGE}"], input=json.dumps(resource)).stdout
     tenant.apply(*yaml.safe_load_all(printed))
     pods = {tenant.pod(variant)["metadata"]["uid"] for variant in ("baseline", "speculative")}

@@ -7,10 +7,6 @@ from tests.harness.tenant import condition
 NEW_IMAGE = {"image": "localhost/vllm:2"}
 
 
-def image_of(tenant, variant):
-    return tenant.get("Deployment", f"pair-{variant}")["spec"]["template"]["spec"]["containers"][0]["image"]
-
-
 def test_the_twin_takes_over_and_hands_back(tenant, kubelet, script):
     tenant.apply(specs.inference())
     tenant.ready(serving="baseline")
@@ -28,7 +24,7 @@ def test_the_twin_takes_over_and_hands_back(tenant, kubelet, script):
 
 
 def test_a_change_to_both_goes_to_the_twin_first(tenant, kubelet, script):
-    tenant.apply(specs.inference())
+    tenant.apply(specs.inference(rollout=specs.NO_SOAK))
     tenant.ready(serving="baseline")
     old = tenant.pod_uids()
     script(baseline=hold, speculative=hold)
@@ -38,7 +34,7 @@ def test_a_change_to_both_goes_to_the_twin_first(tenant, kubelet, script):
     waiting = tenant.wait(serving="baseline", reason="Pending")
     assert "keeps its old settings" in condition(waiting)["message"]
     assert condition(waiting, "Comparable")["status"] == "False"
-    assert image_of(tenant, "baseline") == "localhost/vllm:1"
+    assert tenant.image("baseline") == "localhost/vllm:1"
 
     kubelet.run(canary)
     follower = tenant.pod("baseline", other_than=old)
@@ -56,13 +52,13 @@ def test_a_bad_image_never_reaches_the_serving_variant_and_a_fix_always_gets_thr
     tenant.wait(reason="ImagePullFailed", serving="baseline")
     kubelet.run(tenant.pod("baseline"), ready=False)
     tenant.wait(where=lambda status: status["baseline"]["readyReplicas"] == 0)
-    assert image_of(tenant, "baseline") == "localhost/vllm:1"
+    assert tenant.image("baseline") == "localhost/vllm:1"
 
     script(speculative=hold, baseline=hold)
     tenant.edit(engine=NEW_IMAGE)
     tenant.until(
         "both to be updated",
-        lambda: {image_of(tenant, v) for v in ("baseline", "speculative")} == {"localhost/vllm:2"},
+        lambda: {tenant.image(v) for v in ("baseline", "speculative")} == {"localhost/vllm:2"},
     )
 
 
@@ -94,7 +90,7 @@ def test_a_greedy_pod_that_a_rollout_has_not_replaced_yet_still_gets_no_traffic(
 
 
 def test_where_the_twin_may_not_serve_the_outage_is_announced(tenant, script):
-    tenant.apply(specs.greedy_inference())
+    tenant.apply(specs.greedy_inference(rollout=specs.NO_SOAK))
     tenant.ready()
     baseline = tenant.pod_uids("baseline")
     script(baseline=hold)
@@ -109,7 +105,7 @@ def test_where_the_twin_may_not_serve_the_outage_is_announced(tenant, script):
 
 
 def test_pausing_stops_every_change_but_the_override(tenant):
-    tenant.apply(specs.inference())
+    tenant.apply(specs.inference(rollout=specs.NO_SOAK))
     shared_hash = tenant.ready()["status"]["sharedHash"]
     pods = tenant.pod_uids()
 
@@ -124,7 +120,7 @@ def test_pausing_stops_every_change_but_the_override(tenant):
 
     tenant.annotate(paused=None, traffic_override=None)
     tenant.ready(paused=None)
-    assert image_of(tenant, "speculative") == "localhost/vllm:2"
+    assert tenant.image("speculative") == "localhost/vllm:2"
 
 
 def test_auto_follows_the_last_conclusive_verdict_on_the_current_settings(tenant, kubelet):

@@ -22,13 +22,16 @@ class FakeKubelet:
     def __init__(self, cluster):
         self.cluster = cluster
         self.scripts = {}
+        self.logs_flow = threading.Event()
+        """While it is cleared, a request for a log gets no answer."""
+        self.logs_flow.set()
         self._logs = {}
         self._seen = set()
         self._addresses = (f"10.244.{number // 250}.{number % 250 + 2}" for number in itertools.count())
         self._stopped = threading.Event()
 
     def __enter__(self):
-        self._server = _log_server(self.cluster.folder, self._logs)
+        self._server = _log_server(self.cluster.folder, self._logs, self.logs_flow)
         node = trn2_node.node(NODE)
         del node["metadata"]["labels"]["node.kubernetes.io/instance-type"]
         node["status"]["capacity"].update({"pods": "1000", "aws.amazon.com/neuron": "0"})
@@ -41,6 +44,7 @@ class FakeKubelet:
 
     def __exit__(self, *_):
         self._stopped.set()
+        self.logs_flow.set()
         self._server.shutdown()
         for thread in self._threads:
             thread.join()
@@ -150,10 +154,11 @@ def plan_of(pod):
     return json.loads(pod["spec"]["containers"][0]["args"][-1].replace("$$", "$"))
 
 
-def _log_server(folder, logs):
+def _log_server(folder, logs, logs_flow):
     class Logs(BaseHTTPRequestHandler):
         def do_GET(self):
             _, _, namespace, pod, _ = self.path.split("/")  # /containerLogs/NAMESPACE/POD/CONTAINER
+            logs_flow.wait()
             self.send_response(200)
             self.end_headers()
             self.wfile.write(logs.get((namespace, pod), "").encode())

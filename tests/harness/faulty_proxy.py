@@ -37,7 +37,10 @@ class FaultyProxy:
         self.exchanges = []
         self.refusal = None
         """A status with which every new request is answered."""
-        self.holds_writes = False
+        self.write_refusal = None
+        """The same for writes alone."""
+        self.holds = None
+        """While it returns true for a write, that write waits in the proxy."""
         self.after_write = None
         """Called when the server has made a write. If it returns true, the reply is lost."""
 
@@ -110,11 +113,11 @@ class FaultyProxy:
 
     async def _answer(self, request, exchange):
         body, is_write = await request.read(), request.method != "GET"
-        if self.refusal:
-            exchange.status = self.refusal
-            status = {"kind": "Status", "status": "Failure", "message": "not now", "code": self.refusal}
-            return web.json_response(status, status=self.refusal, headers={"Retry-After": "1"})
-        while is_write and self.holds_writes:  # noqa: ASYNC110 - another thread lifts it
+        if refusal := self.refusal or (is_write and self.write_refusal):
+            exchange.status = refusal
+            status = {"kind": "Status", "status": "Failure", "message": "not now", "code": refusal}
+            return web.json_response(status, status=refusal, headers={"Retry-After": "1"})
+        while is_write and (holds := self.holds) and holds(exchange):  # noqa: ASYNC110 - a thread lifts it
             await asyncio.sleep(0.1)
         headers = {name: request.headers[name] for name in _PASSED_ON if name in request.headers}
         url = self._cluster.server + request.raw_path

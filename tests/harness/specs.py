@@ -6,6 +6,7 @@ import yaml
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 API_VERSION = "specinference.io/v1alpha1"
+NO_SOAK = {"soak": "0s"}
 FORK_TAG = "0.9.1-neuronx-py311-sdk2.26.1-ubuntu22.04"
 
 

@@ -1,5 +1,6 @@
 """A user's view of one namespace: what tests apply, edit, read and wait for."""
 
+from specinference.api.reasons import Reason
 from tests.harness.argocd import health_of
 from tests.harness.specs import merged
 from tests.harness.waiting import wait_for
@@ -7,6 +8,7 @@ from tests.harness.waiting import wait_for
 INFERENCE, BENCHMARK, TUNING = "SpeculativeInference", "SpeculativeBenchmark", "SpeculativeTuning"
 CHILD_KINDS = ("Deployment", "Service", "ConfigMap", "Job")
 MANAGED = "app.kubernetes.io/managed-by=specinference"
+REASONS = {*Reason, "InvalidPrompts", "TokenizerMismatch"}
 
 
 class ConventionError(Exception):
@@ -25,7 +27,7 @@ def check_conventions(resource):
     if len(states) != 1 and not (paused and not states):
         raise ConventionError(f"exactly one of Ready, Reconciling and Stalled must hold, and not {states}")
     for found in resource["status"]["conditions"]:
-        if not (found["reason"].isalnum() and found["message"] and found["lastTransitionTime"]):
+        if not (found["reason"] in REASONS and found["message"] and found["lastTransitionTime"]):
             raise ConventionError(f"an incomplete condition: {found}")
     if paused or condition(resource)["reason"] == "ScaledToZero":
         expected = "Degraded" if "Stalled" in states else "Suspended"
@@ -115,7 +117,17 @@ class Tenant:
         return self.until(f"a running {role} pod", lambda: self.job_pods(role))[0]
 
     def front(self, name="pair"):
-        return self.get("Service", name)["spec"]["selector"]["specinference.io/variant"]
+        return self.get("Service", name)["spec"]["selector"].get("specinference.io/variant", "both")
+
+    def image(self, variant, name="pair"):
+        template = self.get("Deployment", f"{name}-{variant}")["spec"]["template"]
+        return template["spec"]["containers"][0]["image"]
+
+    def serving_pods(self, name="pair"):
+        """Those that the front Service selects, and that are ready."""
+        pods = self.list("Pod", self.get("Service", name)["spec"]["selector"])
+        staying = (pod for pod in pods if "deletionTimestamp" not in pod["metadata"])
+        return [pod for pod in staying if condition(pod).get("status") == "True"]
 
     def children(self):
         return [child for kind in CHILD_KINDS for child in self.list(kind, MANAGED)]

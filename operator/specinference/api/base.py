@@ -86,6 +86,7 @@ def seconds(duration: str) -> float:
 
 
 _DURATION_RANGE = "must be a duration from 1s to 168h, such as 90s, 20m or 1h30m"
+_DURATION_OR_ZERO_RANGE = "must be a duration from 0s to 168h, such as 90s, 20m or 1h30m"
 
 
 def _check_duration(duration: str) -> str:
@@ -94,9 +95,20 @@ def _check_duration(duration: str) -> str:
     return duration
 
 
+def _check_duration_or_zero(duration: str) -> str:
+    if seconds(duration) > 168 * 3600:
+        raise ValueError(_DURATION_OR_ZERO_RANGE)
+    return duration
+
+
+_DurationText = Annotated[str, Field(pattern=r"^([0-9]{1,6}(\.[0-9]{1,3})?(h|m|s))+$", max_length=32)]
+DurationOrZero = Annotated[
+    _DurationText,
+    AfterValidator(_check_duration_or_zero),
+    cel(Rule("duration(self) <= duration('168h')", _DURATION_OR_ZERO_RANGE)),
+]
 Duration = Annotated[
-    str,
-    Field(pattern=r"^([0-9]{1,6}(\.[0-9]{1,3})?(h|m|s))+$", max_length=32),
+    _DurationText,
     AfterValidator(_check_duration),
     cel(Rule("duration(self) >= duration('1s') && duration(self) <= duration('168h')", _DURATION_RANGE)),
 ]

@@ -97,6 +97,8 @@ class RunRecord(Stored):
     verdict: Verdict
     reason: str
     standing_verdict: Verdict | None = None
-    """The last verdict on these hashes, Inconclusive aside. Carried on, since old results are pruned."""
+    """The last conclusive verdict on these hashes, which may be that of an earlier run."""
+    conclusive: bool | None = None
+    """Whether this run replaced the verdict in force. Release 0.1.0 did not say."""
     speedup: Ratio | None = None
     scenarios: list[ScenarioSummary] = Field(default_factory=list)

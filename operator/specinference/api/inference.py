@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from specinference.api import references
-from specinference.api.base import KeyRef, Model, NameRef, ObjectName, Rule
+from specinference.api.base import DurationOrZero, KeyRef, Model, NameRef, ObjectName, Rule
 from specinference.api.engine import Engine, profile_is
 from specinference.api.errors import FieldError
 from specinference.api.instances import INSTANCES, Instance
@@ -120,6 +120,11 @@ class Traffic(Model):
         return self
 
 
+class Rollout(Model):
+    soak: DurationOrZero = "1m"
+    """How long a canary must survive beside the old pods before any of those is replaced. 0s for none."""
+
+
 def _too_few_cores(instance_type: str, cores: int) -> str:
     return f"exceeds the {cores} logical cores of {instance_type}: lower it, or choose a larger instance"
 
@@ -174,6 +179,9 @@ class InferenceSpec(Model):
     """How many pods each variant has. 0 is allowed."""
     traffic: Traffic = Field(default_factory=Traffic)
     """What the front Service points at."""
+    # No default in the CRD: during an upgrade, the old operator would take it for an unknown field.
+    rollout: Rollout | None = None
+    """How a change to both variants is tried out."""
     metrics: Metrics = Field(default_factory=Metrics)
     """Where the sidecars send their figures, besides Prometheus."""
 

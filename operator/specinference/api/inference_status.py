@@ -1,8 +1,9 @@
 """The status of a SpeculativeInference."""
 
 from enum import StrEnum
+from typing import Annotated, Final, Literal
 
-from pydantic import Field
+from pydantic import Field, WithJsonSchema
 
 from specinference.api.base import Stored
 from specinference.api.profiles import Variant
@@ -13,6 +14,12 @@ from specinference.api.workloads import Verdict
 PREFLIGHT_PASSED = "PreflightPassed"
 COMPARABLE = "Comparable"
 SERVING = "Serving"
+CANARY_PASSED = "CanaryPassed"
+
+BOTH: Final = "both"
+Serving = Annotated[
+    Variant | Literal["both"], WithJsonSchema({"type": "string", "enum": [*map(str, Variant), BOTH]})
+]
 
 
 class Phase(StrEnum):
@@ -49,8 +56,10 @@ class InferenceStatus(Status):
     """A digest of what shapes the speed of both variants. A verdict holds while both hashes do."""
     speculation_hash: str | None = None
     """A digest of what shapes the speculative variant alone."""
-    serving: Variant | None = None
-    """The variant behind the front Service."""
+    serving: Serving | None = None
+    """What the front Service selects: one variant, or both while a canary soaks."""
+    preferred: Variant | None = None
+    """The variant that traffic returns to when there is no override, failure or rollout."""
     endpoint: str | None = None
     """The front Service, inside the cluster."""
     baseline: VariantStatus | None = None

@@ -15,6 +15,7 @@ class Kind(Enum):
     DEPLOYMENT = ("apps/v1", "Deployment")
     EVENT = ("v1", "Event")
     JOB = ("batch/v1", "Job")
+    LEASE = ("coordination.k8s.io/v1", "Lease")
     POD = ("v1", "Pod")
     SERVICE = ("v1", "Service")
 

@@ -40,21 +40,30 @@ class Metadata(Stored):
     annotations: dict[str, str] = Field(default_factory=dict)
 
 
-class Resource(Model, Generic[SpecT, StatusT]):
-    KIND: ClassVar[Kind]
-    STATUS: ClassVar[type[Status]]
+class Owner(Model):
+    """An owner is as much of a resource as its children need. It can be read even when the spec cannot."""
 
     api_version: str
     kind: str
     metadata: Metadata
-    spec: SpecT
-    """What you want. The operator never writes it."""
-    status: StatusT
-    """What the operator sees."""
+
+    @staticmethod
+    def of(manifest: Manifest) -> "Owner":
+        return Owner.model_validate(manifest, extra="ignore")
 
     @property
     def name(self) -> str:
         return self.metadata.name
+
+
+class Resource(Owner, Generic[SpecT, StatusT]):
+    KIND: ClassVar[Kind]
+    STATUS: ClassVar[type[Status]]
+
+    spec: SpecT
+    """What you want. The operator never writes it."""
+    status: StatusT
+    """What the operator sees."""
 
     @property
     def is_observed(self) -> bool:

@@ -12,7 +12,7 @@ from specinference.api.pod import Resources
 from specinference.api.references import ModelReference
 from specinference.api.replay import Draft, DroppedDraft
 from specinference.api.results import Ratio
-from specinference.api.status import Status
+from specinference.api.status import Status, Timestamp
 from specinference.api.workloads import Concurrency, Verdict, Workloads, builtin_workloads
 
 MAX_DRAFTS = 8
@@ -191,6 +191,8 @@ class TuningStatus(Status):
     """The SpeculativeInference's sharedHash when the tuning began. The results hold for that one only."""
     borrowing: bool = False
     """Asks the SpeculativeInference to lend the devices of its idle speculative variant."""
+    held_since: Timestamp | None = None
+    """Since when a trial cannot go on. After placementTimeout it gives its devices back."""
     grid_size: int | None = None
     """Drafts times windows: how many trials a full search would take."""
     predictions: list[DraftPrediction] = Field(default_factory=list)

@@ -32,9 +32,19 @@ def operator(
     health_port: Annotated[int | None, typer.Option(min=1, max=65535, help="Serve /healthz here.")] = None,
     metrics_port: Annotated[int | None, typer.Option(min=1, max=65535, help="Serve /metrics here.")] = None,
     stall_seconds: Annotated[
-        int, typer.Option(min=1, help="/healthz fails while a pass has been running for longer.")
+        int, typer.Option(min=1, help="/healthz fails while a reconcile has been running for longer.")
     ] = 300,
     log_level: Annotated[LogLevel, typer.Option(help="How much to log.")] = LogLevel.INFO,
+    leader_elect: Annotated[
+        bool, typer.Option("--leader-elect", help="Work only while holding a Lease, so that several may run.")
+    ] = False,
+    leader_election_namespace: Annotated[
+        str | None, typer.Option(help="Where the Lease is. Default: the operator's own namespace.")
+    ] = None,
+    leader_election_id: Annotated[str, typer.Option(help="The name of the Lease.")] = "specinference",
+    leader_election_seconds: Annotated[
+        int, typer.Option(min=3, help="How long a Lease that is not renewed keeps the others waiting.")
+    ] = 15,
 ) -> None:
     """Run the operator. Outside a cluster it uses KUBECONFIG."""
     import logging
@@ -42,11 +52,13 @@ def operator(
     import uvloop
 
     from specinference.controller.common.context import Settings
-    from specinference.controller.runtime.kopf_bridge import run_operator
+    from specinference.controller.operator import run_operator
+    from specinference.controller.runtime.leader import Election
 
     # Libraries stay at warnings: kopf would log a line for every event.
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("specinference").setLevel(log_level.upper())
     namespaces = tuple(dict.fromkeys(namespace or ()))
     settings = Settings(image, namespaces, own_service_account, stall_seconds, replay_image)
-    uvloop.run(run_operator(settings, health_port, metrics_port))
+    election = Election(leader_election_namespace, leader_election_id, leader_election_seconds)
+    uvloop.run(run_operator(settings, health_port, metrics_port, election if leader_elect else None))

@@ -20,13 +20,13 @@ def render(
     import yaml
 
     from specinference.api.resources import read_inferences
-    from specinference.controller.inference.plan import first_front
+    from specinference.controller.routing.situation import first_variant
     from specinference.manifests.inference import children
 
     manifests = [
         manifest
         for inference in read_inferences(file)
-        for manifest in children(inference, image, front=first_front(inference))
+        for manifest in children(inference, image, front=first_variant(inference))
     ]
     # The trip through JSON parts shared values, which YAML would print as anchors.
     print(yaml.safe_dump_all(json.loads(json.dumps(manifests)), sort_keys=False, width=2**16), end="")

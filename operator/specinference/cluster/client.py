@@ -30,6 +30,11 @@ class ApiError(Exception):
         self.status = status
 
     @property
+    def is_conflict(self) -> bool:
+        """Whether the object has changed since it was read."""
+        return self.status == HTTPStatus.CONFLICT
+
+    @property
     def is_invalid(self) -> bool:
         """Whether the object is to blame. Server-side apply answers an unknown field with a 500."""
         refused = self.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
@@ -85,10 +90,18 @@ class Client:
     async def merge(self, manifest: Manifest, patch: Manifest) -> Manifest:
         return await self._json("PATCH", _path_of(manifest), {}, patch, "application/merge-patch+json")
 
-    async def replace_status(self, manifest: Manifest, status: Manifest) -> Manifest:
-        """Whole, whoever wrote the old one, and never on a later object of the same name."""
+    async def replace_status(
+        self, manifest: Manifest, status: Manifest, *, if_unchanged: bool = False
+    ) -> Manifest:
+        """Replaces the whole status, whoever wrote it, and never that of a later object of the same name.
+
+        With `if_unchanged`, it is a conflict if the object has been written since `manifest` was read.
+        """
+        metadata = manifest["metadata"]
         patch = [
-            {"op": "test", "path": "/metadata/uid", "value": manifest["metadata"]["uid"]},
+            {"op": "replace", "path": "/metadata/resourceVersion", "value": metadata["resourceVersion"]}
+            if if_unchanged
+            else {"op": "test", "path": "/metadata/uid", "value": metadata["uid"]},
             {"op": "add", "path": "/status", "value": status},
         ]
         path = f"{_path_of(manifest)}/status"
@@ -101,13 +114,18 @@ class Client:
             "POST", path_to(Kind.of(manifest), manifest["metadata"]["namespace"]), {}, manifest
         )
 
-    async def delete(self, manifest: Manifest) -> None:
-        """With what it owns. One that is gone, or was made anew under the same name, is no error."""
-        options = {"propagationPolicy": "Background", "preconditions": {"uid": manifest["metadata"]["uid"]}}
+    async def delete(self, manifest: Manifest, *, if_unchanged: bool = False) -> None:
+        """Deletes the object and what it owns. One that is gone, or was made anew, is no error.
+
+        With `if_unchanged`, it is a conflict if the object has been written since `manifest` was read.
+        """
+        fields = ("uid", "resourceVersion") if if_unchanged else ("uid",)
+        preconditions = {field: manifest["metadata"][field] for field in fields}
+        options = {"propagationPolicy": "Background", "preconditions": preconditions}
         try:
             await self._json("DELETE", _path_of(manifest), {}, options)
         except ApiError as error:
-            if error.status not in (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT):
+            if error.status != HTTPStatus.NOT_FOUND and (if_unchanged or not error.is_conflict):
                 raise
 
     async def log(self, pod: Manifest, container: str, *, tail: int, previous: bool = False) -> str:

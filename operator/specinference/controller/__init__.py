@@ -1,1 +1,1 @@
-"""The operator: a work queue, one reconciler for each kind, and the wiring to kopf."""
+"""This is the inside of the running operator. `operator.py` puts it together."""

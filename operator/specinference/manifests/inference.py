@@ -2,9 +2,10 @@
 
 from specinference.api import names
 from specinference.api.base import Manifest
+from specinference.api.inference_status import BOTH, Serving
 from specinference.api.kinds import Kind
 from specinference.api.profiles import Variant
-from specinference.api.resources import SpeculativeInference
+from specinference.api.resources import Owner, SpeculativeInference
 from specinference.manifests import model_pod, placement
 from specinference.manifests.parts import child
 
@@ -12,7 +13,7 @@ _IMAGE_PULL_SECONDS = 600
 
 
 def children(inference: SpeculativeInference, image: str, front: Variant) -> list[Manifest]:
-    """All of them, as they stand once nothing is changing, with the front Service pointing at `front`."""
+    """Returns every child as it stands at rest, with the front Service pointing at `front`."""
     return [
         settings(inference),
         *placement.claim_templates(inference),
@@ -28,11 +29,22 @@ def children(inference: SpeculativeInference, image: str, front: Variant) -> lis
 def deployment(
     inference: SpeculativeInference, variant: Variant, template: Manifest, replicas: int | None = None
 ) -> Manifest:
-    """The template is passed in, since the one that runs may be older than the spec."""
+    """Builds a variant's Deployment. The template is passed in, since it may be older than the spec."""
+    replicas = inference.spec.replicas.of(variant) if replicas is None else replicas
+    return deployment_of(inference, variant, template, replicas, progress_deadline(inference))
+
+
+def progress_deadline(inference: SpeculativeInference) -> int:
+    return inference.spec.engine.startup_seconds + model_pod.DRAIN_SECONDS + _IMAGE_PULL_SECONDS
+
+
+def deployment_of(
+    inference: Owner, variant: Variant, template: Manifest, replicas: int, deadline: int
+) -> Manifest:
+    """Builds a variant's Deployment without reading the spec, which may be invalid."""
     selector = model_pod.selector(inference.name, variant)
-    deadline = inference.spec.engine.startup_seconds + model_pod.DRAIN_SECONDS + _IMAGE_PULL_SECONDS
     spec = {
-        "replicas": inference.spec.replicas.of(variant) if replicas is None else replicas,
+        "replicas": replicas,
         "selector": {"matchLabels": selector},
         # The pair may fill its node, and then a surge pod would wait for ever.
         "strategy": {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}},
@@ -43,14 +55,22 @@ def deployment(
     return child(Kind.DEPLOYMENT, names.variant_name(inference.name, variant), inference, selector, spec=spec)
 
 
-def variant_service(inference: SpeculativeInference, variant: Variant) -> Manifest:
+def variant_service(inference: Owner, variant: Variant) -> Manifest:
     name, labels = names.variant_name(inference.name, variant), model_pod.selector(inference.name, variant)
     return child(Kind.SERVICE, name, inference, labels, spec=_service_spec(inference, variant))
 
 
-def front_service(inference: SpeculativeInference, variant: Variant) -> Manifest:
+def front_service(inference: Owner, variant: Serving) -> Manifest:
     labels = {names.INFERENCE_LABEL: inference.name}
     return child(Kind.SERVICE, inference.name, inference, labels, spec=_service_spec(inference, variant))
+
+
+def service_selector(inference: str, variant: Serving) -> dict[str, str]:
+    """Returns the labels of the pods that serve.
+
+    For both variants these also match the pods of Jobs, which get no traffic, having no port named `http`.
+    """
+    return {names.INFERENCE_LABEL: inference} if variant == BOTH else model_pod.selector(inference, variant)
 
 
 def endpoint(service: str, namespace: str | None) -> str:
@@ -58,12 +78,12 @@ def endpoint(service: str, namespace: str | None) -> str:
 
 
 def settings(inference: SpeculativeInference) -> Manifest:
-    """The sidecars reread this, so a change of `spec.metrics` restarts nothing."""
+    """Builds the sidecars' ConfigMap. They reread it, so a change of `spec.metrics` restarts nothing."""
     name, labels = model_pod.settings_name(inference.name), {names.INFERENCE_LABEL: inference.name}
     data = {model_pod.SETTINGS_KEY: inference.spec.metrics.model_dump_json(exclude_none=True)}
     return child(Kind.CONFIG_MAP, name, inference, labels, data=data)
 
 
-def _service_spec(inference: SpeculativeInference, variant: Variant) -> Manifest:
+def _service_spec(inference: Owner, variant: Serving) -> Manifest:
     port = {"name": "http", "port": names.ENGINE_PORT, "targetPort": "http", "protocol": "TCP"}
-    return {"selector": model_pod.selector(inference.name, variant), "ports": [port]}
+    return {"selector": service_selector(inference.name, variant), "ports": [port]}

@@ -11,14 +11,14 @@ from specinference.api.kinds import Kind
 from specinference.api.names import MANAGED_BY_LABEL, MANAGER
 from specinference.api.pod import EnvVar, Resources
 from specinference.api.references import ClaimRef
-from specinference.api.resources import Resource
+from specinference.api.resources import Owner
 
 OUR_UID = 65532
 
 SCRATCH_VOLUME: Manifest = {"name": "tmp", "emptyDir": {}}
 
 
-def child(kind: Kind, name: str, parent: Resource[Any, Any], labels: dict[str, str], **body: Any) -> Manifest:
+def child(kind: Kind, name: str, parent: Owner, labels: dict[str, str], **body: Any) -> Manifest:
     """An object that `parent` owns. It gets none of its metadata: GitOps tools would take it for theirs."""
     metadata = present(
         name=name,
@@ -29,7 +29,7 @@ def child(kind: Kind, name: str, parent: Resource[Any, Any], labels: dict[str, s
     return {"apiVersion": kind.api_version, "kind": kind.kind, "metadata": metadata, **body}
 
 
-def owner_reference(parent: Resource[Any, Any]) -> Manifest:
+def owner_reference(parent: Owner) -> Manifest:
     return {
         "apiVersion": parent.api_version,
         "kind": parent.kind,

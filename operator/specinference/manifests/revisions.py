@@ -33,7 +33,8 @@ def speculation_hash(spec: InferenceSpec) -> str:
 
 def pod_hash(spec: InferenceSpec) -> str:
     """Of all that goes into the pods of both variants."""
-    return stable_digest(spec, exclude={"speculation", "preflight_policy", "replicas", "traffic", "metrics"})
+    outside_the_pods = {"preflight_policy", "replicas", "traffic", "rollout", "metrics"}
+    return stable_digest(spec, exclude={"speculation", *outside_the_pods})
 
 
 def pinned(spec: InferenceSpec, commits: dict[str, str]) -> InferenceSpec:

@@ -9,7 +9,7 @@ from specinference.api.kinds import Kind
 from specinference.api.metrics import Metrics
 from specinference.api.pod import Resources
 from specinference.api.replay import ReplayPlan
-from specinference.api.resources import SpeculativeInference, SpeculativeTuning
+from specinference.api.resources import Owner, SpeculativeInference, SpeculativeTuning
 from specinference.api.tuning import Trial
 from specinference.api.workloads import MAX_CONCURRENCY, PromptSubset
 from specinference.manifests import jobs, parts, revisions
@@ -19,7 +19,7 @@ _REPLAY_RESOURCES = Resources(requests={"cpu": "1", "memory": "4Gi"})
 _MAX_INFERENCE_NAME = 51
 
 
-def labels(tuning: SpeculativeTuning) -> dict[str, str]:
+def labels(tuning: Owner) -> dict[str, str]:
     return {names.TUNING_LABEL: names.label_value(tuning.name)}
 
 

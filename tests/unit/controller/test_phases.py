@@ -1,7 +1,7 @@
 import pytest
 
 from specinference.api.inference_status import Phase
-from specinference.controller.common.variants import Observed
+from specinference.controller.common.variants import VariantState
 from specinference.controller.inference.phases import progress_of
 
 ROLLED_OUT = {"metadata": {"generation": 1}, "status": {"observedGeneration": 1}}
@@ -28,4 +28,4 @@ def restarted(*, restarts, unready_since, started=False):
     ids=["a first retry", "never ready", "after weeks of serving", "up again"],
 )
 async def test_only_an_engine_that_keeps_failing_is_failed_while_it_starts(pod, phase):
-    assert (await progress_of(Observed(ROLLED_OUT, None, [pod]), 1, context=None)).phase is phase
+    assert (await progress_of(VariantState(ROLLED_OUT, [pod]), 1, context=None)).phase is phase

@@ -14,10 +14,6 @@ def built(**changes):
     return Build.new(inference, Variant.SPECULATIVE, revision, "ours:1")
 
 
-def deployment(annotations):
-    return {"metadata": {"annotations": annotations | {"deployment.kubernetes.io/revision": "1"}}}
-
-
 def test_each_variant_holds_the_commits_of_its_own_models():
     baseline, speculative = Revision.of_each(SpeculativeInference.parse(specs.inference()), COMMITS).values()
 
@@ -25,15 +21,18 @@ def test_each_variant_holds_the_commits_of_its_own_models():
     assert list(speculative.commits) == ["acme/target", "acme/draft"]
 
 
-def test_a_build_is_read_back_whole_and_unpacked_only_when_it_is_new():
-    old, new = built(), built(speculation={"numSpeculativeTokens": 2})
+def test_a_build_is_read_back_whole():
+    build = built()
 
-    assert Build.of(deployment(old.annotations), old) is old
-    assert Build.of(deployment(new.annotations), old) == new
+    assert Build.stored_in(build.annotations | {"deployment.kubernetes.io/revision": "1"}) == build
+
+
+def test_the_soak_enters_no_hash():
+    assert built(rollout={"soak": "9m"}) == built()
 
 
 @pytest.mark.parametrize("name", ["specinference.io/revision", "specinference.io/template"])
 def test_a_damaged_annotation_gives_no_build(name):
     build = built()
 
-    assert Build.of(deployment(build.annotations | {name: build.annotations[name][:40]}), build) is None
+    assert Build.stored_in(build.annotations | {name: build.annotations[name][:40]}) is None

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from specinference.api.kinds import Kind
 from specinference.api.problems import problems
-from specinference.controller.common.reconciler import RECONCILERS
+from specinference.api.resources import SpeculativeBenchmark, SpeculativeInference, SpeculativeTuning
 from tests.harness.bad_resources import BODY_LIMITS, LIMITS, body_of
 from tests.harness.specs import inference
 from tests.unit.bench.samples import QUICK
@@ -19,7 +19,8 @@ EVERY_LIMIT = LIMITS | BODY_LIMITS
 
 
 def parse_as_the_operator(resource):
-    model, _ = RECONCILERS[Kind.of(resource)]
+    models = SpeculativeInference, SpeculativeBenchmark, SpeculativeTuning
+    model = next(model for model in models if model.KIND is Kind.of(resource))
     try:
         print(model.parse(resource).name)
     except ValidationError as error:

@@ -9,12 +9,12 @@ from aiohttp.test_utils import TestServer as Server
 
 from specinference.api.jobs import JobError
 from specinference.api.names import ROLE_LABEL
-from specinference.api.resources import SpeculativeBenchmark
 from specinference.api.results import BenchmarkResult
 from specinference.cluster.client import Client
 from specinference.controller.common.context import Context, Memory, Settings
 from specinference.controller.common.jobs import follow
-from specinference.controller.runtime.cache import Cache, Key
+from specinference.controller.common.watches import new_cache
+from specinference.controller.runtime.cache import Key
 from tests.harness.specs import benchmark, benchmark_result
 from tests.unit.limits.capped import KIB, call
 
@@ -46,9 +46,9 @@ async def follow_to_its_end(result, kubeconfig):
     async def log(_):
         return web.Response(text=json.dumps({"result": result}) + "\n")
 
-    app, store = web.Application(), Cache(lambda _: None)
+    app, cache = web.Application(), new_cache()
     app.router.add_get("/api/v1/namespaces/team/pods/run/log", log)
-    store.put(POD)
+    cache.put(POD)
     async with Server(app) as api:
         config = {
             "current-context": "only",
@@ -59,8 +59,8 @@ async def follow_to_its_end(result, kubeconfig):
         kubeconfig.write_text(json.dumps(config))
         os.environ["KUBECONFIG"] = str(kubeconfig)
         async with Client.connect() as client:
-            parent, view = SpeculativeBenchmark.parse(benchmark()), store.view(Key.of(JOB))
-            context = Context(parent, Settings("ours"), client, store, view, Memory(), [])
+            view = cache.view(Key.of(JOB), lambda _: None)
+            context = Context(benchmark(), Settings("ours"), client, view, None, Memory(), None)
             return await follow(JOB, BenchmarkResult, context)
 
 

@@ -696,6 +696,20 @@ spec:
                   variant: Baseline
                   allowGreedy: false
                 description: What the front Service points at.
+              rollout:
+                properties:
+                  soak:
+                    default: 1m
+                    description: How long a canary must survive beside the old pods before any of those is replaced.
+                      0s for none.
+                    maxLength: 32
+                    pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(h|m|s))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration from 0s to 168h, such as 90s, 20m or 1h30m
+                      rule: duration(self) <= duration('168h')
+                type: object
+                description: How a change to both variants is tried out.
               metrics:
                 properties:
                   cloudWatch:
@@ -871,8 +885,15 @@ spec:
                 enum:
                 - baseline
                 - speculative
+                - both
                 type: string
-                description: The variant behind the front Service.
+                description: 'What the front Service selects: one variant, or both while a canary soaks.'
+              preferred:
+                enum:
+                - baseline
+                - speculative
+                type: string
+                description: The variant that traffic returns to when there is no override, failure or rollout.
               endpoint:
                 type: string
                 description: The front Service, inside the cluster.

@@ -1,1 +1,1 @@
-"""Reconciles a SpeculativeBenchmark."""
+"""The reconciler of a SpeculativeBenchmark runs its Job, and stores the result."""

@@ -1,4 +1,4 @@
-"""The Jobs of one run. Each attempt stays until the run is stored."""
+"""An attempt is one Job of a run. Each stays until the run is stored."""
 
 from dataclasses import dataclass
 
@@ -6,20 +6,25 @@ from specinference.api import names
 from specinference.api.base import Manifest, digest, seconds
 from specinference.api.jobs import BenchmarkPlan, JobError
 from specinference.api.kinds import Kind
+from specinference.api.reasons import Reason
 from specinference.api.resources import SpeculativeBenchmark
 from specinference.api.results import BenchmarkResult
 from specinference.api.workloads import MAX_CONCURRENCY, Verdict
-from specinference.controller.benchmark.arms import Arms, life_of, url_of
+from specinference.controller.benchmark.arms import Arms, life_of
 from specinference.controller.common import jobs, pods, retries
 from specinference.controller.common.context import Context
-from specinference.controller.common.verdicts import Hashes
+from specinference.controller.common.pairs import url_of
+from specinference.controller.common.revision import Hashes
 from specinference.manifests.jobs import benchmark_job
 from specinference.manifests.parts import annotated
 from specinference.manifests.placement import node_share
 from specinference.manifests.revisions import stable_digest
 
+JOB_NAME = r"run-\d+-[0-9a-f]{6}-\d"
 _MEASURED_PODS_ANNOTATION = f"{names.GROUP}/measured-pods"
-_VOIDED = JobError(reason="PodRestarted", message="An engine restarted while it was measured.", curable=True)
+_VOIDED = JobError(
+    reason=Reason.POD_RESTARTED, message="An engine restarted while it was measured.", curable=True
+)
 
 
 @dataclass(frozen=True)
@@ -40,17 +45,19 @@ async def start(run: Run, job_name: str, arms: Arms, context: Context) -> None:
     measured = ",".join(
         f"{pod['metadata']['name']}={life_of(pod)}" for pod in (arms.baseline, arms.speculative)
     )
-    await context.apply(annotated(job, {_MEASURED_PODS_ANNOTATION: measured}))
+    await context.children.apply(annotated(job, {_MEASURED_PODS_ANNOTATION: measured}))
 
 
 async def follow(job: Manifest, context: Context) -> jobs.Running | jobs.Finished[BenchmarkResult] | JobError:
-    """As `jobs.follow`, but an attempt during which an engine restarted is void, whatever it found."""
+    """Follows the Job. An attempt during which an engine restarted is void, whatever it found."""
     if job["spec"].get("suspend"):
         return _VOIDED
     measured = _measured_pods(job, context)
     disturbed = [pod for pod, life in measured if _is_disturbed(pod, life)]
     if (ended_at := jobs.ended_at(job)) is None and disturbed:
-        await context.merge(job, {"spec": {"suspend": True}})  # ends its pod, and keeps it as a record
+        await context.children.merge(
+            job, {"spec": {"suspend": True}}
+        )  # ends its pod, and keeps it as a record
         return _VOIDED
     state = await jobs.follow(job, BenchmarkResult, context)
     if not (isinstance(state, jobs.Finished) and ended_at and disturbed):
@@ -63,7 +70,7 @@ async def follow(job: Manifest, context: Context) -> jobs.Running | jobs.Finishe
 
 
 def _measured_pods(job: Manifest, context: Context) -> list[tuple[Manifest | None, str]]:
-    """Each as it is now, with its life when the attempt began."""
+    """Returns each pod as it is now, with its life when the attempt began."""
     entries = job["metadata"].get("annotations", {}).get(_MEASURED_PODS_ANNOTATION, "").split(",")
     return [
         (context.view.get(Kind.POD, name), life)
@@ -74,15 +81,13 @@ def _measured_pods(job: Manifest, context: Context) -> list[tuple[Manifest | Non
 def _is_disturbed(pod: Manifest | None, life: str) -> bool:
     if pod is None or pods.is_leaving(pod) or life_of(pod) != life:
         return True
-    return not {"waiting", "terminated"}.isdisjoint(_engine(pod).get("state", {}))
+    return not {"waiting", "terminated"}.isdisjoint(pods.engine(pod).get("state", {}))
 
 
 def _crashed_by(pod: Manifest, moment: str) -> bool:
-    return not pods.is_leaving(pod) and (pods.last_exit(_engine(pod)).get("finishedAt") or moment) <= moment
-
-
-def _engine(pod: Manifest) -> Manifest:
-    return pods.containers(pod).get(names.ENGINE_CONTAINER, {})
+    return (
+        not pods.is_leaving(pod) and (pods.last_exit(pods.engine(pod)).get("finishedAt") or moment) <= moment
+    )
 
 
 def _plan(run: Run, job_name: str, arms: Arms) -> BenchmarkPlan:

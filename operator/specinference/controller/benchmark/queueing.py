@@ -6,12 +6,13 @@ from specinference.api.kinds import Kind
 from specinference.api.resources import SpeculativeBenchmark
 from specinference.api.status import STALLED
 from specinference.controller.benchmark.arms import Arms, find_arms, find_hashes
+from specinference.controller.benchmark.records import current_record
 from specinference.controller.common.jobs import baseline_is_busy
-from specinference.controller.common.verdicts import current_record, records_in, result_labels
+from specinference.controller.common.verdicts import records_in, result_labels
 from specinference.controller.runtime.cache import View
 
 
-def is_my_turn(benchmark: SpeculativeBenchmark, view: View) -> bool:
+def is_next(benchmark: SpeculativeBenchmark, view: View) -> bool:
     baseline = benchmark.spec.baseline_name
     return not baseline_is_busy(baseline, view) and not any(
         other.spec.baseline_name == baseline
@@ -36,7 +37,7 @@ def _seniority(benchmark: SpeculativeBenchmark) -> tuple[str, str]:
 
 
 def _is_due(benchmark: SpeculativeBenchmark, view: View) -> bool:
-    """Whether it needs a run and could start one. One that cannot holds up nobody."""
+    """Tells whether it needs a run and could start one. One that cannot holds up nobody."""
     hashes, status = find_hashes(benchmark.spec.inference_ref.name, view), benchmark.status
     if hashes is None or benchmark.metadata.deletion_timestamp:
         return False

@@ -1,37 +1,53 @@
-"""A pass over a SpeculativeBenchmark: show the stored result if it is current, else move a run on."""
+"""The reconcile of a SpeculativeBenchmark shows the stored result if it is current, else moves a run on."""
 
 from specinference.api import names
 from specinference.api.base import Manifest
 from specinference.api.benchmark import BenchmarkPhase, BenchmarkStatus, RunRecord
 from specinference.api.jobs import JobError
 from specinference.api.kinds import Kind
+from specinference.api.reasons import Reason
 from specinference.api.resources import SpeculativeBenchmark
 from specinference.controller.benchmark import attempts
 from specinference.controller.benchmark.arms import Arms, find_arms, find_hashes
 from specinference.controller.benchmark.attempts import Run
-from specinference.controller.benchmark.queueing import is_my_turn
-from specinference.controller.common import jobs, retries, verdicts
+from specinference.controller.benchmark.queueing import is_next
+from specinference.controller.benchmark.records import (
+    current_record,
+    expired,
+    new_record,
+    next_number,
+    result_config_map,
+)
+from specinference.controller.common import jobs, retries
 from specinference.controller.common.context import Context
-from specinference.controller.common.result import Health, Result, ready, reconciling
-from specinference.controller.common.verdicts import Hashes
+from specinference.controller.common.reconciler import Controller
+from specinference.controller.common.result import (
+    Health,
+    Result,
+    health_after,
+    interrupted,
+    ready,
+    reconciling,
+)
+from specinference.controller.common.revision import Hashes
+from specinference.controller.common.verdicts import records_in, result_labels, result_name
 
 
 async def reconcile(benchmark: SpeculativeBenchmark, context: Context) -> Result[BenchmarkStatus]:
-    records = verdicts.records_in(
-        await context.children(Kind.CONFIG_MAP, verdicts.result_labels(benchmark.name))
-    )
+    records = await _stored_runs(benchmark, context)
     hashes = find_hashes(benchmark.spec.inference_ref.name, context.view)
     if hashes is None:
         if context.view.get(Kind.INFERENCE, benchmark.spec.inference_ref.name) is None:
-            await _tidy(benchmark, records, [], context)  # a run on an earlier pair must not go on
+            await _sweep_jobs(benchmark, [], context)  # a run on an earlier pair must not go on
         return _without_pair(benchmark, context)
 
-    if record := verdicts.current_record(benchmark, records, hashes):
-        await _tidy(benchmark, records, [], context)
+    await _prune(records, hashes, context)
+    if record := current_record(benchmark, records, hashes):
+        await _sweep_jobs(benchmark, [], context)
         return _complete(record)
 
-    run = Run(benchmark, hashes, verdicts.next_number(records))
-    made = await _tidy(benchmark, records, run.job_names(), context)
+    run = Run(benchmark, hashes, next_number(records))
+    made = await _sweep_jobs(benchmark, run.job_names(), context)
     if not made:
         return await _start(run, 1, context)
 
@@ -41,37 +57,54 @@ async def reconcile(benchmark: SpeculativeBenchmark, context: Context) -> Result
         return _running(run, attempt, state)
     if isinstance(state, JobError):
         return await _after_failure(run, attempt, job, state, context)
-    record = verdicts.new_record(benchmark, state.result, records, hashes)
-    await context.apply(verdicts.result_config_map(benchmark, record, state.result))
+    record = new_record(benchmark, state.result, records, hashes)
+    await context.children.apply(result_config_map(benchmark, record, state.result))
     return _complete(record)
 
 
-async def _tidy(
-    benchmark: SpeculativeBenchmark, records: list[RunRecord], job_names: list[str], context: Context
+async def _reconcile_invalid(problem: Health, context: Context) -> Result[BenchmarkStatus]:
+    return interrupted(SpeculativeBenchmark.status_of(context.live), problem)
+
+
+CONTROLLER = Controller(SpeculativeBenchmark, reconcile, _reconcile_invalid, workers=16)
+
+
+async def _stored_runs(benchmark: SpeculativeBenchmark, context: Context) -> list[RunRecord]:
+    found = records_in(context.view.labelled(Kind.CONFIG_MAP, result_labels(benchmark.name)))
+    return [record for record in found if await context.children.adopt(Kind.CONFIG_MAP, result_name(record))]
+
+
+async def _prune(records: list[RunRecord], hashes: Hashes, context: Context) -> None:
+    for record in expired(records, hashes):
+        if old := context.view.get(Kind.CONFIG_MAP, result_name(record)):
+            with context.attempt():
+                await context.children.delete(old)
+
+
+async def _sweep_jobs(
+    benchmark: SpeculativeBenchmark, job_names: list[str], context: Context
 ) -> dict[int, Manifest]:
-    """Removes old results, and Jobs of other runs. Returns this run's Jobs by attempt."""
-    for record in records[: -verdicts.KEPT_RUNS]:
-        if old := context.view.get(Kind.CONFIG_MAP, verdicts.result_name(record)):
-            await context.delete(old)
-    made = {}
-    for job in await context.children(Kind.JOB, names.benchmark_labels(benchmark.name)):
-        if job["metadata"]["name"] in job_names:
-            made[job_names.index(job["metadata"]["name"]) + 1] = job
-        else:
-            await context.delete(job)
-    return made
+    """Deletes the Jobs of other runs, and returns this run's by attempt."""
+    for job in context.children.owned(Kind.JOB, names.benchmark_labels(benchmark.name), attempts.JOB_NAME):
+        if job["metadata"]["name"] not in job_names:
+            with context.attempt():
+                await context.children.delete(job)
+    return await retries.attempts_made(job_names, context)
 
 
 async def _start(run: Run, attempt: int, context: Context) -> Result[BenchmarkStatus]:
-    arms = find_arms(run.benchmark, context.view)
+    arms, baseline = find_arms(run.benchmark, context.view), run.benchmark.spec.baseline_name
     if not isinstance(arms, Arms):
         return Result(_status(BenchmarkPhase.WAITING, run.hashes), arms)
-    async with jobs.TURN:
-        if not is_my_turn(run.benchmark, context.view):
-            message = f"Waiting for its turn on the baseline of {run.benchmark.spec.baseline_name}."
-            return Result(_status(BenchmarkPhase.WAITING, run.hashes), reconciling("Queued", message))
-        await attempts.start(run, run.job_names()[attempt - 1], arms, context)
-    return _running(run, attempt, jobs.Running())
+    async with jobs.baseline_lock(baseline, context.view):
+        if not is_next(run.benchmark, context.view):
+            message = f"Waiting for its turn on the baseline of {baseline}."
+            return Result(_status(BenchmarkPhase.WAITING, run.hashes), reconciling(Reason.QUEUED, message))
+        with context.attempt():
+            await attempts.start(run, run.job_names()[attempt - 1], arms, context)
+            return _running(run, attempt, jobs.Running())
+    health = health_after(context.errors) or reconciling(Reason.QUEUED, "Its Job is being created.")
+    return Result(_status(BenchmarkPhase.WAITING, run.hashes), health)
 
 
 async def _after_failure(
@@ -81,26 +114,28 @@ async def _after_failure(
         return Result(_status(BenchmarkPhase.FAILED, run.hashes), health)
     if pause := retries.pause_left(job):
         health = reconciling(error.reason, f"{error.message} The run starts again.")
-        return Result(_status(BenchmarkPhase.WAITING, run.hashes), health, again_in=pause)
+        return Result(_status(BenchmarkPhase.WAITING, run.hashes), health, requeue_after=pause)
     return await _start(run, attempt + 1, context)
 
 
 def _without_pair(benchmark: SpeculativeBenchmark, context: Context) -> Result[BenchmarkStatus]:
     arms = find_arms(benchmark, context.view)
-    health = arms if isinstance(arms, Health) else reconciling("WaitingForPods", "Waiting for the pair.")
+    health = (
+        arms if isinstance(arms, Health) else reconciling(Reason.WAITING_FOR_PODS, "Waiting for the pair.")
+    )
     return Result(_status(BenchmarkPhase.WAITING, None), health)
 
 
 def _running(run: Run, attempt: int, state: jobs.Running) -> Result[BenchmarkStatus]:
-    status = _status(BenchmarkPhase.RUNNING, run.hashes).model_copy(update={"progress": state.progress})
-    health = reconciling("Running", f"Measuring, in attempt {attempt} of {retries.MAX_ATTEMPTS}.")
+    status = _status(BenchmarkPhase.RUNNING, run.hashes).but(progress=state.progress)
+    health = reconciling(Reason.RUNNING, f"Measuring, in attempt {attempt} of {retries.MAX_ATTEMPTS}.")
     if state.obstacle:
         health = reconciling(state.obstacle.reason, state.obstacle.message)
-    return Result(status, health, again_in=jobs.POLL_SECONDS)
+    return Result(status, health, requeue_after=jobs.POLL_SECONDS)
 
 
 def _complete(record: RunRecord) -> Result[BenchmarkStatus]:
-    """Ready whatever the verdict: that speculation does not pay is a result, not ill health."""
+    """Reports Ready whatever the verdict: that speculation does not pay is a result, not ill health."""
     status = BenchmarkStatus(
         phase=BenchmarkPhase.COMPLETE,
         shared_hash=record.shared_hash,
@@ -108,10 +143,13 @@ def _complete(record: RunRecord) -> Result[BenchmarkStatus]:
         verdict=record.verdict,
         speedup=record.speedup,
         scenarios=record.scenarios,
-        result=verdicts.result_name(record),
+        result=result_name(record),
         completion_time=record.stored_at,
     )
-    return Result(status, ready("Complete", f"{record.verdict}: {record.reason}"))
+    message = f"{record.verdict}: {record.reason}"
+    if record.standing_verdict and record.conclusive is False:
+        message = f"{message.rstrip('.')}. The earlier verdict, {record.standing_verdict}, stays in force."
+    return Result(status, ready(Reason.COMPLETE, message))
 
 
 def _status(phase: BenchmarkPhase, hashes: Hashes | None) -> BenchmarkStatus:

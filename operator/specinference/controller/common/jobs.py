@@ -1,9 +1,10 @@
-"""Follows a Job of ours, and reads what it printed."""
+"""This module follows a Job of ours, and reads what it printed."""
 
 import asyncio
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Generic, TypeVar
+from weakref import WeakValueDictionary
 
 from pydantic import BaseModel, ValidationError
 
@@ -11,6 +12,7 @@ from specinference.api.base import Manifest
 from specinference.api.jobs import MAX_RESULT_BYTES, JobError, JobLine
 from specinference.api.kinds import Kind
 from specinference.api.names import BASELINE_LABEL, GROUP, ROLE_LABEL
+from specinference.api.reasons import Reason
 from specinference.cluster.client import ApiError
 from specinference.controller.common import pods
 from specinference.controller.common.context import Context
@@ -22,8 +24,7 @@ ResultT = TypeVar("ResultT", bound=BaseModel)
 
 POLL_SECONDS = 10
 """No watch reports a new line in a log."""
-TURN = asyncio.Lock()
-"""Held from seeing that a baseline is free until the Job that takes it exists."""
+_BASELINE_LOCKS: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
 _JOB_NAME_LABEL = "batch.kubernetes.io/job-name"
 _POD_PATIENCE_SECONDS = 20
 _LOG_PATIENCE_SECONDS = 120
@@ -45,7 +46,7 @@ class Finished(Generic[ResultT]):
 async def follow(
     job: Manifest, model: type[ResultT], context: Context
 ) -> Running | Finished[ResultT] | JobError:
-    """The result is gone with the Job, so store it before deleting that."""
+    """Returns how the Job is doing. Its result goes when the Job does, so store it before deleting that."""
     pod = _pod_of(job, context.view)
     if ended_at(job) is None:
         return await _running(job, pod, context)
@@ -60,8 +61,13 @@ def ended_at(job: Manifest) -> str | None:
     return next((end["lastTransitionTime"] for end in ends if end.get("status") == "True"), None)
 
 
+def baseline_lock(baseline: str, view: View) -> asyncio.Lock:
+    """Returns the lock to hold from seeing that a baseline is free until the Job that takes it exists."""
+    return _BASELINE_LOCKS.setdefault((view.key.namespace, baseline), asyncio.Lock())
+
+
 def baseline_is_busy(baseline: str, view: View) -> bool:
-    """Whether a Job still sends requests to this SpeculativeInference's baseline, or is about to."""
+    """Tells whether a Job still sends requests to this pair's baseline, or is about to."""
     label = {BASELINE_LABEL: baseline}
     jobs = (job for job in view.labelled(Kind.JOB, label) if not job["spec"].get("suspend"))
     # The pod of a Job that was deleted takes a moment to follow.
@@ -89,7 +95,7 @@ async def _running(job: Manifest, pod: Manifest | None, context: Context) -> Run
             "The Job has no pod. Check pod.serviceAccountName and the namespace's quota; "
             f"`kubectl describe job {job['metadata']['name']}` has the cause."
         )
-        return Running(obstacle=Obstacle("PodNotCreated", message))
+        return Running(obstacle=Obstacle(Reason.POD_NOT_CREATED, message))
     if pod.get("status", {}).get("phase") != "Running":
         return Running(obstacle=pods.obstacle(pod))
     try:
@@ -121,10 +127,10 @@ def _validated(result: Manifest, model: type[ResultT]) -> Finished[ResultT] | Jo
     except ValidationError as error:
         field = ".".join(map(str, error.errors()[0]["loc"]))
         message = f"The Job's result cannot be read at {field}. Run the operator and its Jobs from one image."
-        return JobError(reason="UnreadableResult", message=message, curable=True)
+        return JobError(reason=Reason.UNREADABLE_RESULT, message=message, curable=True)
     if (size := len(parsed.model_dump_json().encode())) > MAX_RESULT_BYTES:
         message = f"The result has {size:,} bytes, and the limit is 512 KiB. Ask for less in one run."
-        return JobError(reason="ResultTooLarge", message=message)
+        return JobError(reason=Reason.RESULT_TOO_LARGE, message=message)
     return Finished(parsed)
 
 
@@ -135,10 +141,10 @@ def _silent_end(job: Manifest, pod: Manifest | None) -> JobError:
     else:
         cause = pods.condition_of(job, "Failed").get("message") or "its log is gone"
     message = f"The Job ended without a result ({cause}): see `kubectl logs job/{job['metadata']['name']}`."
-    return JobError(reason="JobFailed", message=message, curable=True)
+    return JobError(reason=Reason.JOB_FAILED, message=message, curable=True)
 
 
 def _role(job: Manifest) -> str:
-    """Also the name of its container."""
+    """Returns the Job's role, which is also the name of its container."""
     role: str = job["metadata"]["labels"][ROLE_LABEL]
     return role

@@ -1,8 +1,8 @@
-"""The operator's own Prometheus metrics."""
+"""These are the operator's own Prometheus metrics."""
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from specinference.api.inference_status import InferenceStatus
+from specinference.api.inference_status import BOTH, InferenceStatus
 from specinference.api.kinds import Kind
 from specinference.api.profiles import Variant
 from specinference.api.status import READY, STALLED, Status
@@ -11,9 +11,12 @@ from specinference.controller.runtime.cache import Key
 # Prometheus gives the label `namespace` to the operator's own pod.
 _RESOURCE = ["kind", "resource_namespace", "name"]
 
-RECONCILES = Counter("specinference_reconciles", "Passes over a resource.", ["kind", "result"])
-DURATION = Histogram("specinference_reconcile_duration_seconds", "How long a pass took.", ["kind"])
-QUEUE_DEPTH = Gauge("specinference_workqueue_depth", "Resources that wait for a pass.")
+RECONCILES = Counter("specinference_reconciles", "Reconciles of a resource.", ["kind", "result"])
+DURATION = Histogram("specinference_reconcile_duration_seconds", "How long a reconcile took.", ["kind"])
+QUEUE_DEPTH = Gauge("specinference_workqueue_depth", "Resources that wait for a worker.")
+ROUTES = Counter("specinference_routes", "Runs of the route step.", ["result"])
+ROUTE_DURATION = Histogram("specinference_route_duration_seconds", "How long the route step took.")
+LEADER = Gauge("specinference_leader", "1 on the replica that leads.")
 HEARTBEAT = Gauge(
     "specinference_last_heartbeat_timestamp_seconds", "When the workers were last seen healthy."
 )
@@ -21,7 +24,7 @@ _READY = Gauge("specinference_resource_ready", "1 while the resource is Ready.",
 _STALLED = Gauge("specinference_resource_stalled", "1 while the resource is Stalled.", _RESOURCE)
 _SERVING = Gauge(
     "specinference_serving",
-    "1 for the variant behind the front Service.",
+    "1 for each variant behind the front Service.",
     ["resource_namespace", "inference", "variant"],
 )
 
@@ -31,7 +34,7 @@ def record(key: Key, status: Status) -> None:
     _STALLED.labels(*key).set(status.holds(STALLED))
     if isinstance(status, InferenceStatus):
         for variant in Variant:
-            _SERVING.labels(key.namespace, key.name, variant).set(status.serving is variant)
+            _SERVING.labels(key.namespace, key.name, variant).set(status.serving in (variant, BOTH))
 
 
 def forget(key: Key) -> None:

@@ -1,4 +1,4 @@
-"""Reads a pod's status: whether it serves, what its containers said last, and what keeps it from starting."""
+"""This module reads a pod's status: whether it serves, its last words, and what keeps it from starting."""
 
 import re
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from specinference.api.base import Manifest
 from specinference.api.jobs import JobLine
 from specinference.api.names import ENGINE_CONTAINER
+from specinference.api.reasons import Reason
 from specinference.controller.runtime.clock import seconds_since
 
 SCHEDULER_PATIENCE_SECONDS = 20
@@ -25,14 +26,16 @@ _CONFIG_FAILURES = ("CreateContainerConfigError", "CreateContainerError")
 
 @dataclass(frozen=True)
 class Obstacle:
-    reason: str
+    """An obstacle keeps a pod's containers from being started at all."""
+
+    reason: Reason
     message: str
     is_failure: bool = False
-    """Otherwise it may pass by itself, as when a new node is on its way."""
+    """An obstacle that is no failure may go by itself, as when a new node is on its way."""
 
 
 def condition_of(manifest: Manifest, type: str) -> Manifest:
-    """Of any built-in object. Empty if it has none of this type."""
+    """Returns a condition of any built-in object, or an empty one if it has none of this type."""
     conditions = manifest.get("status", {}).get("conditions") or ()
     return next((condition for condition in conditions if condition["type"] == type), {})
 
@@ -50,7 +53,7 @@ def is_ready(pod: Manifest) -> bool:
 
 
 def containers(pod: Manifest) -> dict[str, Manifest]:
-    """The status of each container by its name, init containers too."""
+    """Returns the status of each container by its name, init containers too."""
     status = pod.get("status", {})
     return {
         item["name"]: item
@@ -58,27 +61,28 @@ def containers(pod: Manifest) -> dict[str, Manifest]:
     }
 
 
+def engine(pod: Manifest) -> Manifest:
+    return containers(pod).get(ENGINE_CONTAINER, {})
+
+
 def engine_images(pods: list[Manifest]) -> set[str]:
-    """The digests that these pods' engines really run. One tag can stand for several over time."""
-    image_ids = (
-        containers(pod).get(ENGINE_CONTAINER, {}).get("imageID") for pod in pods if not has_ended(pod)
-    )
+    """Returns the digests that these pods' engines really run. One tag can stand for several over time."""
+    image_ids = (engine(pod).get("imageID") for pod in pods if not has_ended(pod))
     return {image_id.rpartition("@")[2] for image_id in image_ids if image_id}
 
 
 def last_exit(container: Manifest) -> Manifest:
-    """How it last ended. Empty if it never has."""
+    """Returns how the container last ended, which is empty if it never has."""
     states = (container.get(state, {}).get("terminated") for state in ("state", "lastState"))
     return next(filter(None, states), {})
 
 
 def last_words(container: Manifest) -> JobLine:
-    """The last line of a container of ours, which the kubelet copies into the status if it is short."""
+    """Returns the last line of a container of ours. The kubelet copies a short one into the status."""
     return next(reversed(JobLine.all_in(last_exit(container).get("message", ""))), JobLine())
 
 
 def obstacle(pod: Manifest) -> Obstacle | None:
-    """What keeps the pod's containers from being started at all."""
     if not pod["spec"].get("nodeName"):
         return _placement_obstacle(pod)
     for container in containers(pod).values():
@@ -89,11 +93,11 @@ def obstacle(pod: Manifest) -> Obstacle | None:
                 f"The image {container['image']} cannot be pulled. Check its name and pod.imagePullSecrets; "
                 f"`kubectl describe pod {pod['metadata']['name']}` has the registry's answer."
             )
-            return Obstacle("ImagePullFailed", message, is_failure=True)
+            return Obstacle(Reason.IMAGE_PULL_FAILED, message, is_failure=True)
         if waiting.get("reason") in _CONFIG_FAILURES:
             cause = f"The container {container['name']} cannot start: {waiting.get('message')}."
             message = f"{cause} Create what it names, or correct the spec."
-            return Obstacle("ContainerNotCreated", message)
+            return Obstacle(Reason.CONTAINER_NOT_CREATED, message)
     return None
 
 
@@ -101,11 +105,13 @@ def _placement_obstacle(pod: Manifest) -> Obstacle | None:
     scheduled = condition_of(pod, "PodScheduled")
     if gates := [gate["name"] for gate in pod["spec"].get("schedulingGates", ())]:
         message = f"The pod is held by the scheduling gate {' and '.join(gates)}. See the queue that set it."
-        return Obstacle("Unschedulable", message)
+        return Obstacle(Reason.UNSCHEDULABLE, message)
     if scheduled.get("status") == "False":
         # The scheduler goes on to say what else it tried, which helps nobody.
         verdict = re.split(" no new claims| preemption:", scheduled.get("message", ""))[0].rstrip(". ")
-        return Obstacle("Unschedulable", f"No node can take the pod: {verdict}. Add a node, or free one.")
+        return Obstacle(
+            Reason.UNSCHEDULABLE, f"No node can take the pod: {verdict}. Add a node, or free one."
+        )
     scheduler = pod["spec"].get("schedulerName", "default-scheduler")
     waited = seconds_since(pod["metadata"]["creationTimestamp"])
     if scheduler != "default-scheduler" and not scheduled and waited > SCHEDULER_PATIENCE_SECONDS:
@@ -113,5 +119,5 @@ def _placement_obstacle(pod: Manifest) -> Obstacle | None:
             f"No scheduler named {scheduler} has looked at the pod. Install it (AWS's Neuron chart does, "
             "with scheduler.enabled=true), set pod.schedulerName, or set hardware.allocation: DRA."
         )
-        return Obstacle("Unschedulable", message)
+        return Obstacle(Reason.UNSCHEDULABLE, message)
     return None

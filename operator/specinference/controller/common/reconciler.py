@@ -1,109 +1,134 @@
-"""One pass over one resource, whatever its kind: parse it, reconcile it, write its status, post Events."""
+"""The reconciler does what every kind needs: parse the resource, reconcile it, and write its status."""
 
-import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from http import HTTPStatus
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
 
 from specinference.api.base import Manifest
-from specinference.api.kinds import Kind
 from specinference.api.problems import problems
-from specinference.api.resources import (
-    Resource,
-    SpeculativeBenchmark,
-    SpeculativeInference,
-    SpeculativeTuning,
-)
+from specinference.api.reasons import Reason
+from specinference.api.resources import Owner, Resource
 from specinference.api.status import READY, RECONCILING, STALLED, Status
-from specinference.cluster.client import ApiError, Client
-from specinference.controller.benchmark.reconcile import reconcile as reconcile_benchmark
+from specinference.cluster.client import Client
 from specinference.controller.common import metrics
-from specinference.controller.common.context import Context, Memory, NameConflictError, Notice, Settings
-from specinference.controller.common.result import Result, interrupted, reconciling, stalled
-from specinference.controller.inference.reconcile import reconcile as reconcile_inference
-from specinference.controller.runtime import events
+from specinference.controller.common.context import Context, Memory, Settings
+from specinference.controller.common.result import (
+    Health,
+    Result,
+    health_after,
+    interrupted,
+    is_conflict,
+    stalled,
+)
 from specinference.controller.runtime.cache import Cache, Key, View
+from specinference.controller.runtime.children import Children, NameConflictError
 from specinference.controller.runtime.clock import timestamp
-from specinference.controller.tuning.reconcile import reconcile as reconcile_tuning
+from specinference.controller.runtime.events import Recorder
+from specinference.controller.runtime.queue import WorkQueue, jittered
+from specinference.controller.runtime.workers import Requeue, log_failure, run_workers
+from specinference.manifests.parts import owner_reference
 
-log = logging.getLogger(__name__)
+ResourceT = TypeVar("ResourceT", bound=Resource[Any, Any])
 
-Reconcile = Callable[[Any, Context], Awaitable[Result[Any]]]
-
-RECONCILERS: dict[Kind, tuple[type[Resource[Any, Any]], Reconcile]] = {
-    Kind.INFERENCE: (SpeculativeInference, reconcile_inference),
-    Kind.BENCHMARK: (SpeculativeBenchmark, reconcile_benchmark),
-    Kind.TUNING: (SpeculativeTuning, reconcile_tuning),
-}
-
-_UNWATCHED_CURE_SECONDS = 15
+_RESYNC_SECONDS = 300
+_MAX_BACKOFF_SECONDS = 15
 """No watch tells us when someone else's object is deleted, or a quota is raised."""
 _ORDINARY_PROGRESS = {
-    *("Checking", "Pending", "Downloading", "Compiling", "Loading", "Updating"),
-    *("WaitingForPods", "Queued", "Running", "Replaying", "Trying"),
+    *(Reason.CHECKING, Reason.PENDING, Reason.DOWNLOADING, Reason.COMPILING, Reason.LOADING),
+    *(Reason.UPDATING, Reason.SOAKING, Reason.SWITCHING),
+    *(Reason.WAITING_FOR_PODS, Reason.QUEUED, Reason.RUNNING, Reason.REPLAYING, Reason.TRYING),
 }
 """Any other reason to be Reconciling is a failure that is being retried, and so worth a Warning."""
 
 
+@dataclass(frozen=True)
+class Controller(Generic[ResourceT]):
+    """A controller is what is particular to one of our kinds."""
+
+    model: type[ResourceT]
+    reconcile: Callable[[ResourceT, Context], Awaitable[Result[Any]]]
+    reconcile_invalid: Callable[[Health, Context], Awaitable[Result[Any]]]
+    """It does what can be done without the spec, given what is wrong with that."""
+    workers: int
+
+
 @dataclass
-class Passes:
+class Reconciler:
+    controller: Controller[Any]
     settings: Settings
     client: Client
-    store: Cache
+    cache: Cache
+    recorder: Recorder
+    queue: WorkQueue[Key] = field(default_factory=lambda: WorkQueue(_MAX_BACKOFF_SECONDS))
     _memories: dict[Key, Memory] = field(default_factory=dict)
 
-    async def run(self, key: Key) -> float | None:
-        """Returns the seconds after which another pass is due. Raises what a retry may cure."""
-        view = self.store.view(key)
-        live = view.get(key.kind, key.name) if self.store.holds(key) else None
+    def __post_init__(self) -> None:
+        self.cache.subscribe(self.controller.model.KIND, self.queue.add)
+
+    async def run(self) -> None:
+        await run_workers(self.queue, self._reconcile, self.controller.workers)
+
+    async def _reconcile(self, key: Key) -> Requeue:
+        view, live = self.cache.view(key, self.queue.add), self.cache.get(key)
         if live is None or "deletionTimestamp" in live["metadata"]:
             self._memories.pop(key, None)
             metrics.forget(key)
-            return None
+            return Requeue()
 
-        before = RECONCILERS[key.kind][0].status_of(live)
-        notices: list[Notice] = []
-        try:
-            outcome = await self._reconcile(live, before, view, notices)
-            status = outcome.final_status(before, live["metadata"]["generation"], timestamp())
-            if (dumped := status.dump()) != before.dump():
-                self.store.put(await self.client.replace_status(live, dumped))
-                notices += _transition(before, status)
-            metrics.record(key, status)
-            return outcome.again_in
-        finally:  # what was done is announced even if the rest of the pass failed
-            await events.post(self.client, live, notices)
+        context, before = self._context(live, view), self.controller.model.status_of(live)
+        with metrics.DURATION.labels(key.kind).time():
+            result = await self._result(before, context)
+            if result:
+                with context.attempt():
+                    await self._write_status(before, result, context)
 
-    async def _reconcile(
-        self, live: Manifest, before: Status, view: View, notices: list[Notice]
-    ) -> Result[Any]:
-        model, reconcile = RECONCILERS[view.asker.kind]
+        failures = [error for error in context.errors if not is_conflict(error)]
+        for error in failures:
+            if not isinstance(error, NameConflictError):
+                log_failure(key, error)
+        metrics.RECONCILES.labels(key.kind, "error" if failures else "ok").inc()
+        after = result.requeue_after if result else None
+        return Requeue(jittered(_RESYNC_SECONDS) if after is None else after, bool(context.errors))
+
+    async def _result(self, before: Status, context: Context) -> Result[Any] | None:
+        """Returns None only after a conflict, which the next attempt settles."""
         try:
-            resource = model.parse(live | {"status": before})
+            resource = self._parse(context.live | {"status": before})
+            if isinstance(resource, Health):
+                return await self.controller.reconcile_invalid(resource, context)
+            return await self.controller.reconcile(resource, context)
+        except Exception as error:
+            context.errors.append(error)
+        health = health_after(context.errors)
+        return interrupted(before, health) if health else None
+
+    def _parse(self, live: Manifest) -> Resource[Any, Any] | Health:
+        model: type[Resource[Any, Any]] = self.controller.model
+        try:
+            return model.parse(live)
         except ValidationError as error:
-            return interrupted(before, stalled("InvalidSpec", "; ".join(map(str, problems(model, error)))))
+            return stalled(Reason.INVALID_SPEC, "; ".join(map(str, problems(model, error))))
 
-        memory = self._memories.setdefault(view.asker, Memory())
-        context = Context(resource, self.settings, self.client, self.store, view, memory, notices)
-        try:
-            return await reconcile(resource, context)
-        except NameConflictError as error:
-            return interrupted(before, stalled("NameConflict", str(error)), _UNWATCHED_CURE_SECONDS)
-        except ApiError as error:
-            message = f"The API server refused a child: {error}"
-            if error.is_invalid:
-                return interrupted(before, stalled("InvalidSpec", message))
-            if error.status == HTTPStatus.FORBIDDEN:
-                return interrupted(before, reconciling("Forbidden", message), _UNWATCHED_CURE_SECONDS)
-            raise
+    async def _write_status(self, before: Status, result: Result[Any], context: Context) -> None:
+        live = context.live
+        status = result.final_status(before, live["metadata"]["generation"], timestamp())
+        if (dumped := status.dump()) != before.dump():
+            written = await self.client.replace_status(live, dumped, if_unchanged=True)
+            self.cache.put(written, quietly=True)
+            _announce_transition(before, status, context)
+        metrics.record(context.view.key, status)
+
+    def _context(self, live: Manifest, view: View) -> Context:
+        memory = self._memories.setdefault(view.key, Memory())
+        children = Children(owner_reference(Owner.of(live)), self.client, self.cache, view, memory.applied)
+        return Context(live, self.settings, self.client, view, children, memory, self.recorder)
 
 
-def _transition(before: Status, after: Status) -> list[Notice]:
+def _announce_transition(before: Status, after: Status, context: Context) -> None:
     old, new = before.condition(READY), after.condition(READY)
     if new is None or (old and (old.status, old.reason) == (new.status, new.reason)):
-        return []
+        return
     is_retrying = after.holds(RECONCILING) and new.reason not in _ORDINARY_PROGRESS
-    return [Notice(new.reason, new.message, is_warning=is_retrying or after.holds(STALLED))]
+    (context.warn if is_retrying or after.holds(STALLED) else context.announce)(new.reason, new.message)

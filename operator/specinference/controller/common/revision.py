@@ -1,4 +1,4 @@
-"""What a Deployment was built from, kept in its own annotations.
+"""A revision is what a Deployment was built from. It is kept in the Deployment's own annotations.
 
 The pod template is kept too, and applied again until the spec changes. That is what lets a variant stay on
 an earlier spec while still being healed, and why a new operator, whose image and builder may differ,
@@ -9,9 +9,9 @@ import base64
 import json
 import zlib
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from specinference.api.base import Manifest, Stored
 from specinference.api.names import GROUP
@@ -23,6 +23,13 @@ from specinference.manifests.model_pod import pod_template
 _REVISION_ANNOTATION = f"{GROUP}/revision"
 _TEMPLATE_ANNOTATION = f"{GROUP}/template"
 _MAX_TEMPLATE_BYTES = 4 * 1024 * 1024
+
+
+class Hashes(NamedTuple):
+    """A verdict holds for as long as these two do."""
+
+    shared: str
+    speculation: str
 
 
 class Revision(Stored):
@@ -52,16 +59,31 @@ class Revision(Stored):
             Variant.SPECULATIVE: revision(revisions.speculation_hash(spec), target, draft),
         }
 
+    @classmethod
+    def stored_in(cls, annotations: dict[str, str]) -> Self | None:
+        """Returns None if the annotation is missing or damaged."""
+        try:
+            return cls.model_validate_json(annotations[_REVISION_ANNOTATION])
+        except (KeyError, ValidationError):
+            return None
+
+    @property
+    def hashes(self) -> Hashes | None:
+        """Only the speculative variant's revision has both."""
+        return Hashes(self.shared_hash, self.speculation_hash) if self.speculation_hash else None
+
     def runs_like(self, other: "Revision") -> bool:
         return (self.pod_hash, self.speculation_hash) == (other.pod_hash, other.speculation_hash)
 
 
 @dataclass(frozen=True)
 class Build:
+    """A build is a revision with the pod template that was made for it."""
+
     revision: Revision
     template: Manifest
     annotations: dict[str, str]
-    """The two above, as the Deployment holds them."""
+    """These are the two above, as the Deployment holds them."""
 
     @classmethod
     def new(cls, inference: SpeculativeInference, variant: Variant, revision: Revision, image: str) -> Self:
@@ -74,21 +96,18 @@ class Build:
         return cls(revision, template, annotations)
 
     @classmethod
-    def of(cls, deployment: Manifest, known: Self | None = None) -> Self | None:
-        """None if its annotations are missing or damaged. `known` saves unpacking the same one again."""
-        held = deployment["metadata"].get("annotations", {})
-        if known and known.annotations.items() <= held.items():
-            return known
+    def stored_in(cls, annotations: dict[str, str]) -> Self | None:
+        """Returns None if an annotation is missing or damaged."""
+        revision = Revision.stored_in(annotations)
         try:
-            annotations = {name: held[name] for name in (_REVISION_ANNOTATION, _TEMPLATE_ANNOTATION)}
-            revision = Revision.model_validate_json(annotations[_REVISION_ANNOTATION])
-            return cls(revision, _unpacked(annotations[_TEMPLATE_ANNOTATION]), annotations)
+            ours = {name: annotations[name] for name in (_REVISION_ANNOTATION, _TEMPLATE_ANNOTATION)}
+            return cls(revision, _unpacked(ours[_TEMPLATE_ANNOTATION]), ours) if revision else None
         except (KeyError, ValueError, zlib.error):
             return None
 
 
 def _packed(template: Manifest) -> str:
-    """So it is small, and a search and replace on the Deployment cannot change it too."""
+    """Packs a template, so that it is small, and a search and replace on the Deployment leaves it alone."""
     text = json.dumps(template, separators=(",", ":"))
     return base64.b64encode(zlib.compress(text.encode())).decode()
 

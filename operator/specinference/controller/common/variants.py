@@ -1,63 +1,139 @@
-"""What exists of a variant: its Deployment and its pods."""
+"""This module reads what exists of a variant: its Deployment, our notes on that, and its pods."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
+
+from pydantic import ValidationError
 
 from specinference.api.base import Manifest
 from specinference.api.kinds import Kind
-from specinference.api.names import PROFILE_LABEL, variant_name
+from specinference.api.names import GROUP, PROFILE_LABEL, variant_name
 from specinference.api.profiles import Profile, Variant
 from specinference.controller.common import pods
-from specinference.controller.common.context import Context
-from specinference.controller.common.revision import Build
+from specinference.controller.common.canary import Canary
+from specinference.controller.common.revision import Build, Revision
+from specinference.controller.common.watches import FOREIGN_FIELDS
+from specinference.controller.runtime.cache import View
 from specinference.manifests.model_pod import selector
+
+_BORROWED_BY_ANNOTATION = f"{GROUP}/borrowed-by"
+_CANARY_ANNOTATION = f"{GROUP}/canary"
+_RESTARTING_ANNOTATION = f"{GROUP}/restarting"
 
 
 @dataclass(frozen=True)
-class Observed:
+class Notes:
+    """The converge step tells the route step these things, in a Deployment's annotations.
+
+    So they outlive the operator and a restore without status, and routing needs nothing but the cache.
+    """
+
+    is_restarting: bool = False
+    """This holds from just before its pods are replaced until all the new ones are ready."""
+    canary: Canary | None = None
+    borrowed_by: str | None = None
+    """This tuning has the variant's devices."""
+
+    def annotations(self) -> dict[str, str]:
+        values = {
+            _RESTARTING_ANNOTATION: "true" if self.is_restarting else None,
+            _CANARY_ANNOTATION: self.canary and self.canary.model_dump_json(exclude_none=True),
+            _BORROWED_BY_ANNOTATION: self.borrowed_by,
+        }
+        return {name: value for name, value in values.items() if value}
+
+
+@dataclass(frozen=True)
+class VariantState:
     deployment: Manifest | None
-    build: Build | None
     pods: list[Manifest]
-    """Without those that are being deleted."""
+    """Pods that are being deleted are left out."""
+
+    @cached_property
+    def annotations(self) -> dict[str, str]:
+        return self.deployment["metadata"].get("annotations", {}) if self.deployment else {}
+
+    @cached_property
+    def revision(self) -> Revision | None:
+        return Revision.stored_in(self.annotations)
+
+    @cached_property
+    def build(self) -> Build | None:
+        return Build.stored_in(self.annotations)
+
+    @cached_property
+    def notes(self) -> Notes:
+        held, canary = self.annotations, None
+        if _CANARY_ANNOTATION in held:
+            with suppress(ValidationError):
+                canary = Canary.model_validate_json(held[_CANARY_ANNOTATION]).checked(self.pods)
+        return Notes(_RESTARTING_ANNOTATION in held, canary, held.get(_BORROWED_BY_ANNOTATION))
 
     @property
-    def ready_pods(self) -> int:
-        return sum(map(pods.is_ready, self.pods))
+    def replicas(self) -> int:
+        return int(self.deployment["spec"]["replicas"]) if self.deployment else 0
+
+    @property
+    def progress_deadline(self) -> int:
+        return int(self.deployment["spec"]["progressDeadlineSeconds"]) if self.deployment else 0
+
+    @cached_property
+    def ready_pods(self) -> list[Manifest]:
+        return list(filter(pods.is_ready, self.pods))
+
+    @property
+    def capacity(self) -> int:
+        """This counts the ready pods, but not those that a lower `replicas` is about to take away."""
+        return min(len(self.ready_pods), self.replicas) if self.deployment else len(self.ready_pods)
 
     @property
     def profiles(self) -> list[Profile]:
-        """What its pods run. In a rollout that is not yet what the Deployment says."""
-        labels = {pod["metadata"]["labels"].get(PROFILE_LABEL) for pod in self.pods}
-        return [profile for profile in Profile if profile in labels]
+        """These are the profiles that its pods run or will run, which differ during a rollout."""
+        names = {pod["metadata"]["labels"].get(PROFILE_LABEL) for pod in self.pods}
+        names.add(self.revision and self.revision.profile)
+        return [profile for profile in Profile if profile in names]
+
+    @property
+    def foreign_fields(self) -> list[str]:
+        return list((self.deployment or {}).get(FOREIGN_FIELDS, ()))
 
     @property
     def is_seen(self) -> bool:
-        """Whether Kubernetes has acted on the Deployment's latest spec."""
+        """This tells whether Kubernetes has acted on the Deployment's latest spec."""
         if self.deployment is None:
             return False
         return self.count("observedGeneration") >= int(self.deployment["metadata"]["generation"])
 
     @property
     def is_rolled_out(self) -> bool:
-        """Whether no pod of an earlier template is left."""
+        """This tells whether no pod of an earlier template is left."""
         return self.is_seen and self.count("updatedReplicas") == self.count("replicas")
 
     @property
-    def is_proven(self) -> bool:
-        """Whether a pod of the current template is ready. Both counts come from one status, so they agree."""
-        return self.is_rolled_out and self.count("readyReplicas") > 0 and self.ready_pods > 0
+    def is_complete(self) -> bool:
+        """This tells whether it has all its pods, each of the current template and ready."""
+        return self.is_rolled_out and min(self.count("readyReplicas"), self.capacity) >= self.replicas
 
     def count(self, field: str) -> int:
         return int((self.deployment or {}).get("status", {}).get(field, 0))
 
 
-async def observe(
-    inference: str, context: Context, earlier: dict[Variant, Observed] | None = None
-) -> dict[Variant, Observed]:
-    observed = {}
-    for variant in Variant:
-        deployment = await context.child(Kind.DEPLOYMENT, variant_name(inference, variant))
-        own_pods = context.view.labelled(Kind.POD, selector(inference, variant))
-        staying = [pod for pod in own_pods if not pods.is_leaving(pod)]
-        known = earlier[variant].build if earlier else None
-        observed[variant] = Observed(deployment, Build.of(deployment, known) if deployment else None, staying)
-    return observed
+def read_variant(inference: str, variant: Variant, view: View) -> VariantState:
+    own_pods = view.labelled(Kind.POD, selector(inference, variant))
+    deployment = view.get(Kind.DEPLOYMENT, variant_name(inference, variant))
+    return VariantState(deployment, [pod for pod in own_pods if not pods.is_leaving(pod)])
+
+
+def read_variants(inference: str, view: View) -> dict[Variant, VariantState]:
+    return {variant: read_variant(inference, variant, view) for variant in Variant}
+
+
+def foreign_edit(inference: str, variant: Variant, state: VariantState) -> str | None:
+    """Says what someone has added to the variant's pods behind our back, if anything."""
+    if not state.foreign_fields:
+        return None
+    return (
+        f"The Deployment {variant_name(inference, variant)} has settings that are not in the spec: "
+        f"{', '.join(state.foreign_fields)}. Remove them, or delete the Deployment to have it made again."
+    )

@@ -1,1 +1,1 @@
-"""Reconciles a SpeculativeInference."""
+"""The converge step of a SpeculativeInference: preflight, rollout, children and status."""

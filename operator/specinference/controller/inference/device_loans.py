@@ -1,54 +1,27 @@
-"""What a SpeculativeInference takes from its benchmarks and tunings: verdicts, and requests for a loan."""
+"""A pair lends the devices of its idle speculative variant to a tuning that asks for them."""
 
-from specinference.api.base import Manifest
-from specinference.api.benchmark import BenchmarkPhase, BenchmarkStatus
 from specinference.api.kinds import Kind
-from specinference.api.names import GROUP, INFERENCE_LABEL, benchmark_labels
-from specinference.api.resources import SpeculativeBenchmark, SpeculativeInference, SpeculativeTuning
-from specinference.api.workloads import Verdict
-from specinference.controller.common.verdicts import Hashes, records_in, standing_verdict
+from specinference.api.profiles import Variant
+from specinference.api.resources import SpeculativeTuning
+from specinference.controller.common.watches import referring_to
+from specinference.controller.routing.decision import Situation, decide, variants_in, wanted_variant
 from specinference.controller.runtime.cache import View
 
-BORROWED_BY_ANNOTATION = f"{GROUP}/borrowed-by"
-"""On the speculative Deployment, so that a loan outlives a restore without status."""
 
-
-def followed_verdict(inference: SpeculativeInference, hashes: Hashes | None, view: View) -> Verdict | None:
-    """What Auto follows. It comes from the stored results, which are there even when a status is not."""
-    named = inference.spec.traffic.benchmark_ref
-    if named is None or hashes is None:
-        return None
-    labels = benchmark_labels(named.name) | {INFERENCE_LABEL: inference.name}
-    return standing_verdict(records_in(view.labelled(Kind.CONFIG_MAP, labels)), hashes)
-
-
-def shown_benchmark(
-    inference: SpeculativeInference, hashes: Hashes | None, view: View
-) -> BenchmarkStatus | None:
-    """The named benchmark, else the newest, if its verdict is about what runs now."""
-    named = inference.spec.traffic.benchmark_ref
-    current = []
-    for benchmark in view.referring_to(Kind.BENCHMARK, inference.name):
-        status = SpeculativeBenchmark.status_of(benchmark)
-        if (
-            (named is None or named.name == benchmark["metadata"]["name"])
-            and status.phase is BenchmarkPhase.COMPLETE
-            and status.observed_generation == benchmark["metadata"]["generation"]
-            and (status.shared_hash, status.speculation_hash) == hashes
-        ):
-            current.append(status)
-    return max(current, key=lambda status: status.completion_time or "", default=None)
-
-
-def borrower(inference: str, speculative: Manifest | None, is_idle: bool, view: View) -> str | None:
-    """The tuning that has the speculative variant's devices. A loan begins only while it is idle."""
-    holder = speculative and speculative["metadata"].get("annotations", {}).get(BORROWED_BY_ANNOTATION)
+def borrower(inference: str, situation: Situation, view: View) -> str | None:
+    """Returns the tuning that is to have the devices. A loan begins only while the variant is idle."""
+    holder = situation.borrowed_by
     asking: list[str] = []
-    for tuning in view.referring_to(Kind.TUNING, inference):
+    for tuning in referring_to(inference, Kind.TUNING, view):
         name, status = tuning["metadata"]["name"], SpeculativeTuning.status_of(tuning)
         is_restored = name == holder and status.phase is None and not status.conditions
         if "deletionTimestamp" not in tuning["metadata"] and (status.borrowing or is_restored):
             asking.append(name)
-    if holder in asking:
-        return str(holder)
-    return asking[0] if asking and is_idle else None
+    if holder:
+        return holder if holder in asking else None
+    return asking[0] if asking and _is_idle(situation) else None
+
+
+def _is_idle(situation: Situation) -> bool:
+    uses = situation.selected, decide(situation).serving, wanted_variant(situation).serving
+    return not any(Variant.SPECULATIVE in variants_in(use) for use in uses)

@@ -1,5 +1,6 @@
-"""What a variant's pods are doing, or why they have failed and what to do about it."""
+"""This module says what a variant's pods are doing, or why they have failed and what to do about it."""
 
+import asyncio
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,10 +8,11 @@ from specinference.api.base import Manifest
 from specinference.api.inference_status import Phase
 from specinference.api.jobs import FetchResult
 from specinference.api.names import ENGINE_CONTAINER, FETCH_CONTAINER
+from specinference.api.reasons import Reason
 from specinference.cluster.client import ApiError
 from specinference.controller.common import pods
 from specinference.controller.common.context import Context
-from specinference.controller.common.variants import Observed
+from specinference.controller.common.variants import VariantState
 from specinference.engines.diagnoses import OUT_OF_MEMORY, advice_for, diagnose
 
 _FURTHEST_BEHIND_FIRST = (
@@ -23,7 +25,9 @@ _FURTHEST_BEHIND_FIRST = (
 )
 _REMEMBERED_DIAGNOSES = 16
 _LOG_LINES = 30_000
-"""More than a start-up prints. An engine that has served for weeks has printed far more."""
+"""This is more than a start-up prints. An engine that has served for weeks has printed far more."""
+_LOG_PATIENCE_SECONDS = 5
+"""A kubelet that does not answer must not keep the failure out of the status for long."""
 
 
 @dataclass(frozen=True)
@@ -37,44 +41,46 @@ class Progress:
         return cls(Phase.FAILED if obstacle.is_failure else Phase.PENDING, obstacle.reason, obstacle.message)
 
 
-async def progress_of(observed: Observed, replicas: int, context: Context) -> Progress:
+async def progress_of(state: VariantState, replicas: int, context: Context) -> Progress:
     if replicas == 0:
         return Progress(Phase.SCALED_TO_ZERO)
-    if observed.deployment is None:
+    if state.deployment is None:
         return Progress(Phase.PENDING)
-    alive = [pod for pod in _current_pods(observed) if not pods.has_ended(pod)]
+    alive = [pod for pod in _current_pods(state) if not pods.has_ended(pod)]
     each = [await _pod_progress(pod, context) for pod in alive]
     if len(alive) < replicas:
-        each.append(_without_pod(observed))
+        each.append(_without_pod(state))
     progress = min(each, key=lambda one: _FURTHEST_BEHIND_FIRST.index(one.phase))
-    if progress.phase not in (Phase.READY, Phase.FAILED) and _is_overdue(observed):
+    if progress.phase not in (Phase.READY, Phase.FAILED) and _is_overdue(state):
         overdue = f"It is still {progress.phase.lower()} after engine.startupTimeout: raise that if need be."
         message = " ".join(filter(None, (progress.message, overdue)))
-        return Progress(Phase.FAILED, progress.reason or "StartupTimeout", message)
+        return Progress(Phase.FAILED, progress.reason or Reason.STARTUP_TIMEOUT, message)
     return progress
 
 
-def _current_pods(observed: Observed) -> list[Manifest]:
-    """An old pod that serves still counts. One that fails does not: the edit may be its cure."""
-    if observed.is_rolled_out:
-        return observed.pods
-    newest = max(observed.pods, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
-    has_new_pods = newest is not None and observed.is_seen and observed.count("updatedReplicas") > 0
-    return [pod for pod in observed.pods if pods.is_ready(pod) or (has_new_pods and pod is newest)]
+def _current_pods(state: VariantState) -> list[Manifest]:
+    """Returns the pods that count. An old one does if it serves, and else not: the edit may be its cure."""
+    if state.is_rolled_out:
+        return state.pods
+    newest = max(state.pods, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
+    has_new_pods = newest is not None and state.is_seen and state.count("updatedReplicas") > 0
+    return [pod for pod in state.pods if pods.is_ready(pod) or (has_new_pods and pod is newest)]
 
 
-def _is_overdue(observed: Observed) -> bool:
-    progressing = pods.condition_of(observed.deployment or {}, "Progressing")
-    return observed.is_seen and progressing.get("reason") == "ProgressDeadlineExceeded"
+def _is_overdue(state: VariantState) -> bool:
+    progressing = pods.condition_of(state.deployment or {}, "Progressing")
+    return state.is_seen and progressing.get("reason") == "ProgressDeadlineExceeded"
 
 
-def _without_pod(observed: Observed) -> Progress:
-    if refusal := pods.condition_of(observed.deployment or {}, "ReplicaFailure").get("message"):
-        return Progress(Phase.PENDING, "PodNotCreated", f"Kubernetes does not create the pod: {refusal}")
-    for pod in observed.pods:
+def _without_pod(state: VariantState) -> Progress:
+    if refusal := pods.condition_of(state.deployment or {}, "ReplicaFailure").get("message"):
+        return Progress(
+            Phase.PENDING, Reason.POD_NOT_CREATED, f"Kubernetes does not create the pod: {refusal}"
+        )
+    for pod in state.pods:
         if pods.has_ended(pod) and (cause := pod["status"].get("message")):
             message = " ".join(filter(None, (f"The node ended the pod: {cause}", advice_for(cause))))
-            return Progress(Phase.PENDING, "PodEvicted", message)
+            return Progress(Phase.PENDING, Reason.POD_EVICTED, message)
     return Progress(Phase.PENDING)
 
 
@@ -86,7 +92,7 @@ async def _pod_progress(pod: Manifest, context: Context) -> Progress:
     containers = pods.containers(pod)
     fetch, engine = containers.get(FETCH_CONTAINER, {}), containers.get(ENGINE_CONTAINER, {})
     if _keeps_failing(pod, engine):
-        return Progress(Phase.FAILED, "EngineFailed", await _diagnosis(pod, engine, context))
+        return Progress(Phase.FAILED, Reason.ENGINE_FAILED, await _diagnosis(pod, engine, context))
     if "running" in engine.get("state", {}):
         will_compile = FetchResult.model_validate(pods.last_words(fetch).result or {}).will_compile
         return Progress(Phase.COMPILING if will_compile and not engine.get("started") else Phase.LOADING)
@@ -100,11 +106,11 @@ def _fetch_progress(fetch: Manifest) -> Progress:
     if error := pods.last_words(fetch).error:
         return Progress(Phase.DOWNLOADING if error.curable else Phase.FAILED, error.reason, error.message)
     message = f"The download ended with exit code {exit['exitCode']} ({exit.get('reason')}), and will resume."
-    return Progress(Phase.DOWNLOADING, "DownloadFailed", message)
+    return Progress(Phase.DOWNLOADING, Reason.DOWNLOAD_FAILED, message)
 
 
 def _keeps_failing(pod: Manifest, engine: Manifest) -> bool:
-    """A new start gets its chance, unless the last one was a retry that never became ready."""
+    """Tells whether the engine has failed. A new start gets its chance, unless a retry has failed too."""
     exit = pods.last_exit(engine)
     if not exit or engine.get("started"):
         return False
@@ -125,10 +131,10 @@ async def _diagnosis(pod: Manifest, engine: Manifest, context: Context) -> str:
     crash = pod["metadata"]["uid"], str(exit.get("finishedAt"))
     if crash not in known:
         try:
-            log = await context.client.log(
-                pod, ENGINE_CONTAINER, previous="terminated" not in engine["state"], tail=_LOG_LINES
-            )
-        except ApiError:
+            async with asyncio.timeout(_LOG_PATIENCE_SECONDS):
+                is_previous = "terminated" not in engine["state"]
+                log = await context.client.log(pod, ENGINE_CONTAINER, previous=is_previous, tail=_LOG_LINES)
+        except (ApiError, TimeoutError):
             return unknown
         if len(known) >= _REMEMBERED_DIAGNOSES:
             known.clear()

@@ -1,104 +1,100 @@
-"""Puts together what a pass will do, from the spec and from what exists. It writes nothing."""
+"""The plan is what a reconcile will write to the Deployments, given the spec and what exists. Pure."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
+from specinference.api.base import seconds
 from specinference.api.profiles import Variant
-from specinference.api.resources import SpeculativeInference
-from specinference.controller.common.revision import Revision
-from specinference.controller.common.variants import Observed
-from specinference.controller.common.verdicts import Hashes
-from specinference.controller.inference import device_loans as relatives
-from specinference.controller.inference.preflight import Clearance
-from specinference.controller.inference.rollout import Rollout, Standing, plan_rollout
-from specinference.controller.routing import decision as traffic
-from specinference.controller.routing.decision import Choice
-from specinference.controller.runtime.cache import View
+from specinference.controller.common.revision import Hashes, Revision
+from specinference.controller.common.variants import Notes, VariantState
+from specinference.controller.inference.pair import Pair
+from specinference.controller.inference.preflight import Validation
+from specinference.controller.inference.rollout import (
+    RolloutPlan,
+    RolloutState,
+    Soak,
+    plan_rollout,
+    plan_without_spec,
+)
+from specinference.controller.routing.decision import Situation, decide, variants_in
+from specinference.controller.routing.situation import with_notes
 
 
 @dataclass(frozen=True)
 class Plan:
     targets: dict[Variant, Revision]
-    """What each variant is to run: the spec once that has passed preflight, and until then what it has."""
-    standings: dict[Variant, Standing]
-    rollout: Rollout
-    hashes: Hashes | None
-    borrowed_by: str | None
-    bar: Choice | None
-    """Why the speculative variant may not serve."""
+    """Each variant is to run the spec once that has been validated, and until then what it has."""
+    replicas: dict[Variant, int]
+    notes: dict[Variant, Notes]
+    rollout: RolloutPlan = field(default_factory=RolloutPlan)
+    update: frozenset[Variant] = frozenset()
+    """These get their target's template now."""
+    soak_seconds_left: float | None = None
+
+    @property
+    def hashes(self) -> Hashes | None:
+        speculative = self.targets.get(Variant.SPECULATIVE)
+        return speculative.hashes if speculative else None
 
 
 def make_plan(
-    inference: SpeculativeInference,
-    observed: dict[Variant, Observed],
-    clearance: Clearance,
-    front: Variant | None,
-    view: View,
+    pair: Pair,
+    validation: Validation,
+    states: dict[Variant, VariantState],
+    situation: Situation,
+    borrowed_by: str | None,
+    now: str,
 ) -> Plan:
-    """`front` is where the front Service points now."""
-    running = {variant: seen.build.revision for variant, seen in observed.items() if seen.build}
-    targets = clearance.revisions if clearance.passed else running
-    is_paused = traffic.is_paused(inference)
-    hashes = _hashes((running if is_paused else targets).get(Variant.SPECULATIVE))
-    verdict = relatives.followed_verdict(inference, hashes, view)
+    running = {variant: state.build.revision for variant, state in states.items() if state.build}
+    if pair.controls.is_paused:
+        replicas = {variant: state.replicas for variant, state in states.items()}
+        return Plan(running, replicas, {variant: state.notes for variant, state in states.items()})
 
-    speculative = (revisions.get(Variant.SPECULATIVE) for revisions in (running, targets))
-    profiles = [revision.profile for revision in speculative if revision] or [inference.spec.profile]
-    profiles += observed[Variant.SPECULATIVE].profiles
-    unhindered = traffic.wish_of(inference, verdict, traffic.bar_on_speculative(inference, profiles))
-    is_idle = Variant.SPECULATIVE not in (front, unhindered.variant)
-    borrowed_by = relatives.borrower(inference.name, observed[Variant.SPECULATIVE].deployment, is_idle, view)
-    bar = traffic.bar_on_speculative(inference, profiles, borrowed_by)
-
-    standings = {
-        variant: _standing(inference.spec.replicas.of(variant), observed[variant], targets.get(variant))
+    targets = validation.revisions if validation.passed else running
+    before = {
+        variant: _rollout_state(pair.replicas.of(variant), states[variant], targets.get(variant))
         for variant in Variant
     }
-    if bar:
-        barred = standings[Variant.SPECULATIVE]
-        replicas = 0 if borrowed_by else barred.replicas
-        standings[Variant.SPECULATIVE] = replace(barred, may_serve=False, replicas=replicas)
-    wish = traffic.wish_of(inference, verdict, bar)
-    if is_paused:
-        standings = {variant: _frozen(standings[variant], observed[variant]) for variant in Variant}
-    rollout = _paused(inference, wish, front) if is_paused else plan_rollout(standings, wish, front)
-    return Plan(targets, standings, rollout, hashes, borrowed_by, bar)
+    serving = decide(situation).serving
+    soak = Soak(seconds(pair.rollout.soak), now, is_routed=serving == situation.selected)
+    rollout = (
+        plan_rollout(before, variants_in(serving), soak)
+        if validation.passed
+        else plan_without_spec(before, soak)
+    )
 
-
-def first_front(inference: SpeculativeInference) -> Variant:
-    """Where the front Service points before any pod or verdict exists."""
-    bar = traffic.bar_on_speculative(inference, [inference.spec.profile])
-    standings = {
-        variant: Standing(inference.spec.replicas.of(variant), may_serve=not bar or variant is bar.variant)
+    replicas = {variant: pair.replicas.of(variant) for variant in Variant}
+    if borrowed_by:
+        replicas[Variant.SPECULATIVE] = 0
+    notes = {
+        variant: Notes(
+            is_restarting=_is_restarting(states[variant], variant in rollout.due),
+            canary=rollout.canaries.get(variant),
+            borrowed_by=borrowed_by if variant is Variant.SPECULATIVE else None,
+        )
         for variant in Variant
     }
-    return plan_rollout(standings, traffic.wish_of(inference, None, bar), None).front.variant
+    # Traffic moves first, so that no request reaches a pod that is about to go. The notes tell it to.
+    leaving = variants_in(situation.selected) - variants_in(decide(with_notes(situation, notes)).serving)
+    # A Deployment that is not of our making yet can take no note without taking the template too.
+    update = rollout.due - {variant for variant in leaving if states[variant].capacity and variant in running}
+    left = next(map(soak.seconds_left, rollout.canaries.values()), None)
+    return Plan(targets, replicas, notes, rollout, update, left)
 
 
-def _hashes(speculative: Revision | None) -> Hashes | None:
-    if speculative is None or speculative.speculation_hash is None:
-        return None
-    return Hashes(speculative.shared_hash, speculative.speculation_hash)
-
-
-def _standing(replicas: int, observed: Observed, target: Revision | None) -> Standing:
-    standing = Standing(replicas, is_ready=observed.ready_pods > 0, is_proven=observed.is_proven)
-    running = observed.build and observed.build.revision
-    if target is None or (running and running.runs_like(target)):
-        return standing
-    shared = observed.deployment is not None and (not running or running.pod_hash != target.pod_hash)
-    return replace(standing, is_outdated=True, shared_part_is_outdated=shared)
-
-
-def _frozen(standing: Standing, observed: Observed) -> Standing:
-    """With the replicas that it has, since a pause applies none."""
-    replicas = observed.deployment["spec"]["replicas"] if observed.deployment else 0
-    return replace(
-        standing, replicas=replicas, is_outdated=standing.is_outdated or replicas != standing.replicas
+def _rollout_state(replicas: int, state: VariantState, target: Revision | None) -> RolloutState:
+    running = state.build.revision if state.build else None
+    is_outdated = target is not None and not (running and running.runs_like(target))
+    shares_target = target is not None and running is not None and running.pod_hash == target.pod_hash
+    return RolloutState(
+        replicas,
+        ready_pods=state.ready_pods if state.capacity else [],
+        is_complete=state.is_complete,
+        is_outdated=is_outdated,
+        shared_part_is_outdated=is_outdated and state.deployment is not None and not shares_target,
+        is_restarting=state.notes.is_restarting,
+        canary=state.notes.canary,
     )
 
 
-def _paused(inference: SpeculativeInference, wish: Choice, front: Variant | None) -> Rollout:
-    """Only the override, the other tool for an incident, still moves traffic."""
-    if front is not None and traffic.override_of(inference) is None:
-        wish = Choice(front, "Paused", "the resource is paused")
-    return Rollout(wish, update=frozenset(), waiting=None)
+def _is_restarting(state: VariantState, is_due: bool) -> bool:
+    return state.replicas > 0 and (is_due or (state.notes.is_restarting and not state.is_complete))

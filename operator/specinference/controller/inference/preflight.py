@@ -1,4 +1,4 @@
-"""Runs the preflight Job for a spec that has not passed it, and remembers the answer in a ConfigMap."""
+"""This module runs the preflight Job for a spec that has not passed it, and stores the answer."""
 
 from dataclasses import dataclass, field
 
@@ -10,6 +10,7 @@ from specinference.api.jobs import Finding, JobError, PreflightPlan, PreflightRe
 from specinference.api.kinds import Kind
 from specinference.api.names import INFERENCE_LABEL, ROLE_LABEL, child_name
 from specinference.api.profiles import Variant
+from specinference.api.reasons import Reason
 from specinference.api.resources import SpeculativeInference
 from specinference.controller.common import jobs
 from specinference.controller.common.context import Context
@@ -24,6 +25,9 @@ _PASSED, _FAILED = "passed.json", "failed.json"
 """The last pass is kept beside the last failure, so that undoing a bad edit needs no new check."""
 _FIRST_RETRY_SECONDS = 5
 _MAX_RETRY_SECONDS = 600
+_JOB_NAME = r"preflight-[0-9a-f]{6}-\d+"
+
+CHECKING = reconciling(Reason.CHECKING, "Preflight checks the models.")
 
 
 class _Record(Stored):
@@ -35,20 +39,22 @@ class _Record(Stored):
 
 
 @dataclass(frozen=True)
-class Clearance:
+class Validation:
+    """A validation says whether the spec may reach the pods."""
+
     health: Health
     passed: bool | None
-    """None while the first check of this spec runs."""
+    """This is None while the first check of this spec runs, or cannot."""
     revisions: dict[Variant, Revision] = field(default_factory=dict)
-    """What each variant is to run, if the spec has passed."""
-    again_in: float | None = None
+    """Each variant is to run this, if the spec has passed."""
+    requeue_after: float | None = None
 
 
-async def clear(
+async def run(
     inference: SpeculativeInference, running_commits: dict[str, str], context: Context
-) -> Clearance:
-    """`running_commits` are those in the Deployments. A reference that has one is not resolved again."""
-    records = _records(await context.children(Kind.CONFIG_MAP, _labels(inference)))
+) -> Validation:
+    """Checks the spec unless that has been done. A reference in `running_commits` is not resolved again."""
+    records = _records(await context.children.adopt(Kind.CONFIG_MAP, _record_name(inference)))
     key = None if inference.spec.preflight_policy == "Skip" else _key(inference.spec)
     passed = records.get(_PASSED)
     failed = records[_FAILED] if _FAILED in records and records[_FAILED].key == key else None
@@ -56,19 +62,20 @@ async def clear(
 
     job_name = None
     if key is None:
-        clearance = _cleared(inference, ready("Skipped", "preflightPolicy is Skip."), commits)
+        validation = _passed(inference, ready(Reason.SKIPPED, "preflightPolicy is Skip."), commits)
     elif passed and passed.key == key:
-        clearance = _cleared(inference, _health(passed.result), commits)
+        validation = _passed(inference, _health(passed.result), commits)
     elif failed and (wait := _seconds_to_retry(failed)) != 0:
-        clearance = Clearance(_health(failed.result), False, again_in=wait)
+        validation = Validation(_health(failed.result), False, requeue_after=wait)
     else:
         job_name = child_name(inference.name, f"preflight-{key[:6]}-{failed.attempt + 1 if failed else 1}")
-        clearance = await _check(inference, job_name, commits, passed, failed, context)
+        validation = await _check(inference, job_name, commits, passed, failed, context)
 
-    for job in await context.children(Kind.JOB, _labels(inference)):
+    for job in context.children.owned(Kind.JOB, _labels(inference), _JOB_NAME):
         if job["metadata"]["name"] != job_name:
-            await context.delete(job)
-    return clearance
+            with context.attempt():
+                await context.children.delete(job)
+    return validation
 
 
 async def _check(
@@ -78,21 +85,19 @@ async def _check(
     passed: _Record | None,
     failed: _Record | None,
     context: Context,
-) -> Clearance:
-    job = await context.child(Kind.JOB, job_name)
+) -> Validation:
+    job = await context.children.adopt(Kind.JOB, job_name)
     if job is None:
         plan = PreflightPlan.of(revisions.pinned(inference.spec, commits))
-        await context.apply(preflight_job(job_name, inference, plan, context.settings.image))
+        await context.children.apply(preflight_job(job_name, inference, plan, context.settings.image))
     state = await jobs.follow(job, PreflightResult, context) if job else jobs.Running()
 
     if isinstance(state, jobs.Running):
         if state.obstacle:
             health = reconciling(state.obstacle.reason, f"Preflight cannot start. {state.obstacle.message}")
         else:
-            health = (
-                _health(failed.result) if failed else reconciling("Checking", "Preflight checks the models.")
-            )
-        return Clearance(health, False if failed else None, again_in=jobs.POLL_SECONDS)
+            health = _health(failed.result) if failed else CHECKING
+        return Validation(health, False if failed else None, requeue_after=jobs.POLL_SECONDS)
 
     result = (
         _failure(state) if isinstance(state, JobError) else _respelled(state.result, inference.spec, commits)
@@ -102,15 +107,15 @@ async def _check(
     )
     if not result.passed:
         await _store(inference, {_PASSED: passed, _FAILED: record}, context)
-        return Clearance(_health(result), False)
+        return Validation(_health(result), False)
     await _store(inference, {_PASSED: record}, context)
     for finding in result.findings:
         context.warn(finding.reason, finding.message)
-    return _cleared(inference, _health(result), result.commits)
+    return _passed(inference, _health(result), result.commits)
 
 
-def _cleared(inference: SpeculativeInference, health: Health, commits: dict[str, str]) -> Clearance:
-    return Clearance(health, True, Revision.of_each(inference, commits))
+def _passed(inference: SpeculativeInference, health: Health, commits: dict[str, str]) -> Validation:
+    return Validation(health, True, Revision.of_each(inference, commits))
 
 
 def _labels(inference: SpeculativeInference) -> dict[str, str]:
@@ -118,7 +123,7 @@ def _labels(inference: SpeculativeInference) -> dict[str, str]:
 
 
 def _key(spec: InferenceSpec) -> str:
-    """Of the question, and of the means to answer it: a corrected token is worth a check at once."""
+    """Digests the question and the means to answer it: a corrected token is worth a check at once."""
     identity = {"service_account_name", "image_pull_secrets", "image_pull_policy", "env"}
     means = revisions.stable_digest(spec, include={"hub": True, "pod": identity})
     return digest([revisions.stable_digest(PreflightPlan.of(spec)), means])
@@ -137,7 +142,7 @@ def _failure(error: JobError) -> PreflightResult:
 
 
 def _respelled(result: PreflightResult, spec: InferenceSpec, commits: dict[str, str]) -> PreflightResult:
-    """With each commit under the reference as the spec has it. The Job saw those that we knew pinned."""
+    """Files each commit under the reference as the spec has it. The Job saw those that we knew pinned."""
     known = result.commits | commits
     models = (spec.model, spec.speculation.draft_model)
     return result.model_copy(update={"commits": {model: known[model] for model in known if model in models}})
@@ -146,11 +151,11 @@ def _respelled(result: PreflightResult, spec: InferenceSpec, commits: dict[str, 
 def _health(result: PreflightResult) -> Health:
     if result.passed:
         return ready(
-            "Passed",
+            Reason.PASSED,
             " ".join(["The models passed.", *(as_sentence(finding.message) for finding in result.findings)]),
         )
     errors = [finding for finding in result.findings if finding.severity == "Error"]
-    reason = errors[0].reason if errors else "PreflightFailed"
+    reason = errors[0].reason if errors else Reason.PREFLIGHT_FAILED
     message = " ".join(as_sentence(error.message) for error in errors)
     return (
         reconciling(reason, f"{message} Preflight will try again.")
@@ -159,8 +164,12 @@ def _health(result: PreflightResult) -> Health:
     )
 
 
-def _records(config_maps: list[Manifest]) -> dict[str, _Record]:
-    data = {name: text for config_map in config_maps for name, text in config_map.get("data", {}).items()}
+def _record_name(inference: SpeculativeInference) -> str:
+    return child_name(inference.name, "preflight")
+
+
+def _records(config_map: Manifest | None) -> dict[str, _Record]:
+    data = config_map.get("data", {}) if config_map else {}
     try:
         return {name: _Record.model_validate_json(text) for name, text in data.items()}
     except ValidationError:
@@ -171,5 +180,5 @@ async def _store(
     inference: SpeculativeInference, records: dict[str, _Record | None], context: Context
 ) -> None:
     data = {name: record.model_dump_json() for name, record in records.items() if record}
-    name = child_name(inference.name, "preflight")
-    await context.apply(child(Kind.CONFIG_MAP, name, inference, _labels(inference), data=data))
+    name = _record_name(inference)
+    await context.children.apply(child(Kind.CONFIG_MAP, name, inference, _labels(inference), data=data))

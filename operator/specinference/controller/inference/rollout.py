@@ -1,81 +1,115 @@
-"""Decides which variants get the new spec now, and where the front Service points meanwhile. Pure."""
+"""This module decides which variants are due for the new spec, and follows the canary's soak. Pure."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 
+from specinference.api.base import Manifest
 from specinference.api.profiles import Variant
-from specinference.controller.routing.decision import Choice
+from specinference.controller.common.canary import Canary, CanaryPhase
 
 
 @dataclass(frozen=True)
-class Standing:
-    """Where one variant stands."""
+class RolloutState:
+    """A rollout state is one variant, as far as a rollout cares."""
 
     replicas: int
-    is_ready: bool = False
-    """It has a ready pod, perhaps of an earlier template."""
-    is_proven: bool = False
-    """It has a ready pod, and none of an earlier template."""
+    """The spec asks for this many. A variant that is lent to a tuning will have them again."""
+    ready_pods: list[Manifest] = field(default_factory=list)
+    is_complete: bool = False
+    """All its pods are of its Deployment's template, and ready."""
     is_outdated: bool = False
     shared_part_is_outdated: bool = False
-    may_serve: bool = True
+    is_restarting: bool = False
+    canary: Canary | None = None
 
 
 @dataclass(frozen=True)
-class Rollout:
-    front: Choice
-    update: frozenset[Variant]
-    waiting: Variant | None
-    """Stays on its old template until its twin has proven the new one."""
+class Soak:
+    seconds: float
+    now: str
+    is_routed: bool = True
+    """The front Service selects what routing has decided, so the canary has what traffic it may get."""
+
+    def seconds_left(self, canary: Canary) -> float | None:
+        if canary.phase is not CanaryPhase.SOAKING or canary.since is None:
+            return None
+        elapsed = datetime.fromisoformat(self.now) - datetime.fromisoformat(canary.since)
+        return max(self.seconds - elapsed.total_seconds(), 0)
 
 
-def plan_rollout(standings: dict[Variant, Standing], wish: Choice, current: Variant | None) -> Rollout:
-    """`current` is where the front Service points now."""
-    serving = _best(standings, wish.variant, current, restarting=frozenset())
-    waiting = next((variant for variant in Variant if _waits_for_canary(variant, serving, standings)), None)
-    update = frozenset(variant for variant in Variant if standings[variant].is_outdated) - {waiting}
-    front = _best(standings, wish.variant, current, restarting=update)
-    if front is wish.variant:
-        return Rollout(wish, update, waiting)
-    return Rollout(_stand_in(front, standings[wish.variant], wish.variant in update), update, waiting)
+@dataclass(frozen=True)
+class RolloutPlan:
+    due: frozenset[Variant] = frozenset()
+    """These may get the new spec, once traffic has left them if it is going to."""
+    canaries: dict[Variant, Canary] = field(default_factory=dict)
+    """This has one entry at most."""
+    waiting: Variant | None = None
+    """This variant keeps its old template until the canary has passed."""
+    is_without_canary: bool = False
 
 
-def _waits_for_canary(variant: Variant, serving: Variant, standings: dict[Variant, Standing]) -> bool:
-    twin = standings[variant.twin]
-    if not standings[variant].shared_part_is_outdated or twin.replicas == 0:
-        return False
-    if not twin.is_outdated:  # the twin is the canary, whichever of the two serves by now
-        return not twin.is_proven
-    if twin.shared_part_is_outdated and variant is not serving:
-        return False
-    return standings[serving].is_ready  # with nothing to protect, a fix goes to both at once
-
-
-def _best(
-    standings: dict[Variant, Standing],
-    wanted: Variant,
-    current: Variant | None,
-    restarting: frozenset[Variant],
-) -> Variant:
-    def merit(variant: Variant) -> tuple[bool, ...]:
-        standing = standings[variant]
-        is_up = standing.is_ready and standing.replicas > 0
-        # Just after a restart began, the old pod still looks ready. Traffic may stay there, but not go there.
-        is_trusted = is_up and (variant is current or standing.is_proven)
-        return (
-            standing.may_serve,
-            is_trusted and variant not in restarting,
-            is_trusted,
-            is_up,
-            standing.replicas > 0,
-            variant is wanted,
+def plan_rollout(states: dict[Variant, RolloutState], serving: set[Variant], soak: Soak) -> RolloutPlan:
+    outdated = frozenset(variant for variant in Variant if states[variant].is_outdated)
+    variant = _choose_canary(states, serving)
+    if variant is None:
+        is_untried = any(
+            state.shared_part_is_outdated and state.replicas and not state.canary for state in states.values()
         )
+        return RolloutPlan(outdated, _unfinished_canaries(states), is_without_canary=is_untried)
+    canary = _advanced(states[variant], soak)
+    if canary.phase is CanaryPhase.PASSED:
+        return RolloutPlan(outdated, {variant: canary})
+    return RolloutPlan(outdated - {variant.twin}, {variant: canary}, waiting=variant.twin)
 
-    return max(Variant, key=merit)
+
+def plan_without_spec(states: dict[Variant, RolloutState], soak: Soak) -> RolloutPlan:
+    """Plans for a spec that may not reach the pods. A soak that has begun still comes to its end."""
+    canaries = {variant: _advanced(state, soak) for variant, state in states.items() if state.canary}
+    return RolloutPlan(canaries=canaries)
 
 
-def _stand_in(front: Variant, wanted: Standing, is_restarting: bool) -> Choice:
-    if wanted.replicas == 0:
-        return Choice(front, "ScaledToZero", f"the {front.twin} variant has no replicas")
-    if is_restarting or wanted.is_ready:
-        return Choice(front, "Restart", f"the {front.twin} variant restarts with new settings")
-    return Choice(front, "Failover", f"the {front.twin} variant has no ready pod", is_warning=True)
+def _choose_canary(states: dict[Variant, RolloutState], serving: set[Variant]) -> Variant | None:
+    """Returns the variant that has to prove a change to both before its twin gets it, if one has to."""
+    behind = [variant for variant in Variant if states[variant].shared_part_is_outdated]
+    protected = [variant for variant in behind if variant in serving and states[variant].ready_pods]
+    if len(behind) == 1:
+        follower = behind[0]
+        is_undone = states[follower].canary is not None  # the edit that it was trying has been taken back
+        if not states[follower.twin].canary and (is_undone or not protected):
+            return None
+    elif protected:
+        follower = min(protected, key=lambda variant: states[variant].canary is not None)
+    else:
+        return None  # with nothing to protect, a fix goes to both at once
+    twin = states[follower.twin]
+    # Scaling a failed canary down must not let its settings through.
+    has_failed = twin.canary and twin.canary.phase is CanaryPhase.FAILED and not twin.is_outdated
+    return follower.twin if twin.replicas or has_failed else None
+
+
+def _advanced(state: RolloutState, soak: Soak) -> Canary:
+    canary = state.canary
+    if state.is_outdated:
+        return Canary()
+    if canary is None or canary.phase is CanaryPhase.STARTING:
+        if not (state.is_complete and state.ready_pods):
+            return Canary()
+        return Canary.soaking(state.ready_pods) if soak.seconds else Canary(phase=CanaryPhase.PASSED)
+    if canary.phase is CanaryPhase.SOAKING and canary.since is None:
+        return canary.but(since=soak.now) if soak.is_routed else canary
+    if soak.seconds_left(canary) == 0:
+        return Canary(phase=CanaryPhase.PASSED)
+    return Canary() if canary.phase is CanaryPhase.PASSED and not state.ready_pods else canary
+
+
+def _unfinished_canaries(states: dict[Variant, RolloutState]) -> dict[Variant, Canary]:
+    """Keeps the mark of a canary that nothing waits for any more, until the rollout is really over."""
+    for variant, state in states.items():
+        if state.canary is None:
+            continue
+        if state.canary.phase is CanaryPhase.PASSED and not state.is_outdated:
+            if states[variant.twin].is_restarting:
+                return {variant: state.canary}
+        elif state.is_outdated or (state.is_restarting and not state.is_complete):
+            return {variant: Canary()}  # so its untried pods get no traffic while they are replaced
+    return {}

@@ -1,42 +1,52 @@
-"""Decides whether the spec may reach the pods. Until it may, they stay as they are, and all else goes on."""
+"""Validation decides whether the spec may reach the pods. Until it may, they stay, and all else goes on."""
 
 from http import HTTPStatus
 
 from specinference.api.profiles import Variant
+from specinference.api.reasons import Reason
 from specinference.api.resources import SpeculativeInference
 from specinference.cluster.client import ApiError
 from specinference.controller.common.context import Context
-from specinference.controller.common.result import stalled
+from specinference.controller.common.result import health_after, stalled
 from specinference.controller.common.revision import Build, Revision
-from specinference.controller.common.variants import Observed
+from specinference.controller.common.variants import read_variants
 from specinference.controller.inference import preflight
-from specinference.controller.inference.preflight import Clearance
+from specinference.controller.inference.preflight import Validation
 from specinference.manifests.inference import deployment
 from specinference.manifests.placement import claim_templates
 
+_POLICY_RETRY_SECONDS = 15
+"""An admission policy may have refused the pods, and no watch tells us when that changes."""
 
-async def vet(
-    inference: SpeculativeInference, observed: dict[Variant, Observed], context: Context
-) -> Clearance:
-    builds = (seen.build for seen in observed.values() if seen.build)
-    commits = {model: commit for build in builds for model, commit in build.revision.commits.items()}
+
+async def validate(inference: SpeculativeInference, context: Context) -> Validation:
+    with context.attempt():
+        return await _validate(inference, context)
+    return Validation(health_after(context.errors) or preflight.CHECKING, passed=None)
+
+
+async def _validate(inference: SpeculativeInference, context: Context) -> Validation:
     account = f"{inference.metadata.namespace}/{inference.spec.pod.service_account_name or 'default'}"
     if account == context.settings.service_account:
-        return _refused(
-            "spec.pod.serviceAccountName: this is the operator's own ServiceAccount. Name another."
-        )
+        message = "spec.pod.serviceAccountName: this is the operator's own ServiceAccount. Name another."
+        return Validation(stalled(Reason.INVALID_SPEC, message), passed=False)
 
-    clearance = await preflight.clear(inference, commits, context)
-    if not clearance.passed:
-        return clearance
+    states = read_variants(inference.name, context.view)
+    running = (state.revision for state in states.values() if state.revision)
+    commits = {model: commit for revision in running for model, commit in revision.commits.items()}
+    validation = await preflight.run(inference, commits, context)
+    if not validation.passed:
+        return validation
     # The speculative variant has all that the baseline has, so it stands for both.
-    wanted, seen = clearance.revisions[Variant.SPECULATIVE], observed[Variant.SPECULATIVE]
-    if seen.build and seen.build.revision.runs_like(wanted):
-        return clearance
+    wanted, state = validation.revisions[Variant.SPECULATIVE], states[Variant.SPECULATIVE]
+    if state.revision and state.revision.runs_like(wanted):
+        return validation
     refusal = await _claim_refusal(inference, context)
-    if refusal is None and seen.deployment:
+    if refusal is None and state.deployment:
         refusal = await _deployment_refusal(inference, wanted, context)
-    return _refused(refusal) if refusal else clearance
+    if refusal:
+        return Validation(stalled(Reason.INVALID_SPEC, refusal), False, requeue_after=_POLICY_RETRY_SECONDS)
+    return validation
 
 
 async def _claim_refusal(inference: SpeculativeInference, context: Context) -> str | None:
@@ -53,7 +63,10 @@ async def _claim_refusal(inference: SpeculativeInference, context: Context) -> s
 async def _deployment_refusal(
     inference: SpeculativeInference, wanted: Revision, context: Context
 ) -> str | None:
-    """Asked beforehand, so that traffic does not move for a restart that will never come."""
+    """Returns why the API server would reject the new Deployment as invalid, or None.
+
+    This dry run comes first, so that traffic does not move for a restart that cannot happen.
+    """
     template = Build.new(inference, Variant.SPECULATIVE, wanted, context.settings.image).template
     try:
         await context.client.apply(deployment(inference, Variant.SPECULATIVE, template), dry_run=True)
@@ -62,7 +75,3 @@ async def _deployment_refusal(
             raise
         return f"The API server would refuse the new pods: {error}"
     return None
-
-
-def _refused(message: str) -> Clearance:
-    return Clearance(stalled("InvalidSpec", message), passed=False)

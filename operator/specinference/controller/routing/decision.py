@@ -1,64 +1,182 @@
-"""Which variant the user wants behind the front Service, and which may not go there. Pure."""
+"""This module decides who is behind the front Service. It is pure, and its rules are in docs/serving.md."""
 
 from dataclasses import dataclass
 
-from specinference.api.names import PAUSED_ANNOTATION, TRAFFIC_OVERRIDE_ANNOTATION
+from specinference.api.inference_status import BOTH, Serving
+from specinference.api.names import TRAFFIC_OVERRIDE_ANNOTATION
 from specinference.api.profiles import Profile, Variant
-from specinference.api.resources import SpeculativeInference
+from specinference.api.reasons import Reason
 from specinference.api.workloads import Verdict
+from specinference.controller.common.canary import CanaryPhase
+from specinference.controller.common.controls import Controls
+
+BASELINE, SPECULATIVE = Variant.BASELINE, Variant.SPECULATIVE
 
 
 @dataclass(frozen=True)
-class Choice:
-    variant: Variant
-    reason: str
+class Backend:
+    """A backend is one variant, as far as routing cares."""
+
+    replicas: int = 0
+    ready: int = 0
+    is_deployed: bool = True
+    is_restarting: bool = False
+    is_recovering: bool = False
+    """It went down while it served, and has not been ready for long since."""
+    canary: CanaryPhase | None = None
+
+
+@dataclass(frozen=True)
+class Situation:
+    """A situation is all that a routing decision depends on."""
+
+    controls: Controls
+    backends: dict[Variant, Backend]
+    selected: Serving | None = None
+    """The front Service selects this now."""
+    preferred: Variant | None = None
+    """The last decision preferred this variant."""
+    verdict: Verdict | None = None
+    """This verdict is in force for what the speculative variant runs."""
+    profiles: tuple[Profile, ...] = ()
+    """The speculative variant's pods run these, or will."""
+    borrowed_by: str | None = None
+
+
+@dataclass(frozen=True)
+class RoutingDecision:
+    serving: Serving
+    reason: Reason
     because: str
-    """Ends the sentence "The front Service points at the baseline variant, because ..."."""
-    is_warning: bool = False
+    """It ends the sentence "The front Service points at the baseline variant, because ..."."""
+
+    @property
+    def message(self) -> str:
+        return f"The front Service points at {describe(self.serving)}, because {self.because}."
+
+    @property
+    def is_warning(self) -> bool:
+        return self.reason in (Reason.FAILOVER, Reason.CANARY_FAILED, Reason.SAMPLING_NOT_PRESERVED)
 
 
-def is_paused(inference: SpeculativeInference) -> bool:
-    return inference.metadata.annotations.get(PAUSED_ANNOTATION, "").lower() == "true"
+def describe(serving: Serving) -> str:
+    return "both variants" if serving == BOTH else f"the {serving} variant"
 
 
-def override_of(inference: SpeculativeInference) -> Variant | None:
-    value = inference.metadata.annotations.get(TRAFFIC_OVERRIDE_ANNOTATION, "").lower()
-    return next((variant for variant in Variant if variant == value), None)
+def variants_in(serving: Serving | None) -> set[Variant]:
+    return {variant for variant in Variant if serving in (variant, BOTH)}
 
 
-def wish_of(inference: SpeculativeInference, verdict: Verdict | None, bar: Choice | None) -> Choice:
-    """`verdict` is the named benchmark's on the current hashes. `bar` is from `bar_on_speculative`."""
-    wish = _asked_for(inference, verdict)
-    return bar if bar and wish.variant is Variant.SPECULATIVE else wish
+def decide(situation: Situation) -> RoutingDecision:
+    wanted = wanted_variant(situation)
+    if situation.controls.is_paused:
+        if situation.controls.override or situation.selected is None:
+            return wanted
+        return RoutingDecision(situation.selected, Reason.PAUSED, "the resource is paused")
+
+    # Rule 1: a variant that may not serve never does.
+    if why_speculative_may_not_serve(situation):
+        return wanted
+
+    # Rule 2: failover, and a moment's wait before going back.
+    variant = Variant(wanted.serving)
+    own, twin = situation.backends[variant], situation.backends[variant.twin]
+    if not twin.ready:
+        return wanted if own.ready else _with_no_ready_pod(situation, wanted)
+    if not own.ready:
+        return _stand_in(variant, own)
+    if own.is_recovering and situation.selected is variant.twin:
+        return RoutingDecision(
+            variant.twin, Reason.RECOVERING, f"the {variant} variant has only just recovered"
+        )
+
+    # Rule 3: the override is obeyed.
+    if situation.controls.override:
+        return wanted
+
+    # Rule 4: a rollout moves traffic, but never to less capacity.
+    if CanaryPhase.SOAKING in (own.canary, twin.canary):
+        return RoutingDecision(BOTH, Reason.SOAKING, "the canary has to survive traffic beside the old pods")
+    if own.canary in (CanaryPhase.STARTING, CanaryPhase.FAILED) or _twin_can_carry_restart(own, twin):
+        return _stand_in(variant, own)
+    return wanted
 
 
-def bar_on_speculative(
-    inference: SpeculativeInference, profiles: list[Profile], borrowed_by: str | None = None
-) -> Choice | None:
-    """Why the speculative variant may get no traffic. `profiles` are those that its pods run or will run."""
-    if borrowed_by:
-        because = f"the SpeculativeTuning {borrowed_by} has borrowed the speculative variant's devices"
-        return Choice(Variant.BASELINE, "Borrowed", because)
-    greedy = next((profile for profile in profiles if profile.traits.greedy_only), None)
-    if greedy and not inference.spec.traffic.allow_greedy:
+def wanted_variant(situation: Situation) -> RoutingDecision:
+    """Returns the variant that serves when nothing is failing or changing."""
+    if override := situation.controls.override:
+        because = f"the annotation {TRAFFIC_OVERRIDE_ANNOTATION} says so"
+        return _if_it_may_serve(RoutingDecision(override, Reason.OVERRIDE, because), situation)
+    return preferred_variant(situation)
+
+
+def preferred_variant(situation: Situation) -> RoutingDecision:
+    """Returns the wanted variant as if there were no override."""
+    traffic = situation.controls.traffic
+    if traffic.variant == "Auto" and traffic.benchmark_ref:
+        preferred = _by_verdict(situation, f"the SpeculativeBenchmark {traffic.benchmark_ref.name}")
+    else:
+        because = f"traffic.variant is {traffic.variant}"
+        preferred = RoutingDecision(Variant(traffic.variant.lower()), Reason.REQUESTED, because)
+    return _if_it_may_serve(preferred, situation)
+
+
+def why_speculative_may_not_serve(situation: Situation) -> RoutingDecision | None:
+    if tuning := situation.borrowed_by:
+        because = f"the SpeculativeTuning {tuning} has borrowed the speculative variant's devices"
+        return RoutingDecision(BASELINE, Reason.BORROWED, because)
+    greedy = next((profile for profile in situation.profiles if profile.traits.greedy_only), None)
+    if greedy and not situation.controls.traffic.allow_greedy:
         because = (
             f"{greedy} compiles speculation greedy, and would silently ignore temperature; "
             "set traffic.allowGreedy to serve from it all the same"
         )
-        return Choice(Variant.BASELINE, "SamplingNotPreserved", because, is_warning=True)
+        return RoutingDecision(BASELINE, Reason.SAMPLING_NOT_PRESERVED, because)
     return None
 
 
-def _asked_for(inference: SpeculativeInference, verdict: Verdict | None) -> Choice:
-    traffic = inference.spec.traffic
-    if override := override_of(inference):
-        return Choice(override, "Override", f"the annotation {TRAFFIC_OVERRIDE_ANNOTATION} says so")
-    if traffic.variant != "Auto" or traffic.benchmark_ref is None:
-        return Choice(Variant(traffic.variant.lower()), "Requested", f"traffic.variant is {traffic.variant}")
-    benchmark = f"the SpeculativeBenchmark {traffic.benchmark_ref.name}"
-    if verdict is None:
-        return Choice(
-            Variant.BASELINE, "NoVerdict", f"{benchmark} has no conclusive verdict on the current settings"
-        )
-    variant = Variant.SPECULATIVE if verdict is Verdict.FASTER else Variant.BASELINE
-    return Choice(variant, "Verdict", f"{benchmark} found {verdict}")
+def _if_it_may_serve(decision: RoutingDecision, situation: Situation) -> RoutingDecision:
+    return (decision.serving is SPECULATIVE and why_speculative_may_not_serve(situation)) or decision
+
+
+def _by_verdict(situation: Situation, benchmark: str) -> RoutingDecision:
+    if verdict := situation.verdict:
+        variant = SPECULATIVE if verdict is Verdict.FASTER else BASELINE
+        return RoutingDecision(variant, Reason.VERDICT, f"{benchmark} found {verdict}")
+    because = f"{benchmark} has no conclusive verdict on the current settings"
+    baseline, speculative = situation.backends[BASELINE], situation.backends[SPECULATIVE]
+    # Rule 4 again. It counts replicas, so that a pod which is away for a restart decides nothing for good.
+    is_smaller = baseline.ready < speculative.replicas or not speculative.is_deployed
+    if situation.preferred is SPECULATIVE and is_smaller:
+        because += ", but the baseline has fewer ready pods; raise replicas.baseline to move traffic there"
+        return RoutingDecision(SPECULATIVE, Reason.KEEPING_CAPACITY, because)
+    return RoutingDecision(BASELINE, Reason.NO_VERDICT, because)
+
+
+def _twin_can_carry_restart(own: Backend, twin: Backend) -> bool:
+    """Tells whether the twin has as many ready pods as a restart leaves, which is all but one."""
+    is_steady = not (twin.is_restarting or twin.is_recovering) and twin.canary in (None, CanaryPhase.PASSED)
+    return own.is_restarting and is_steady and twin.ready >= min(own.ready, own.replicas - 1)
+
+
+def _stand_in(variant: Variant, own: Backend) -> RoutingDecision:
+    """Sends traffic to the twin, and says what keeps the wanted variant from having it."""
+    if own.is_deployed and not own.replicas:
+        reason, state = Reason.SCALED_TO_ZERO, "has no replicas"
+    elif own.canary is CanaryPhase.FAILED:
+        reason, state = Reason.CANARY_FAILED, "has failed as the canary"
+    elif own.is_restarting or own.canary is CanaryPhase.STARTING:
+        reason, state = Reason.RESTART, "restarts with new settings"
+    else:
+        reason, state = Reason.FAILOVER, "has no ready pod"
+    return RoutingDecision(variant.twin, reason, f"the {variant} variant {state}")
+
+
+def _with_no_ready_pod(situation: Situation, wanted: RoutingDecision) -> RoutingDecision:
+    """Points at where a pod will come from, without flapping while pods or Deployments come and go."""
+    variant = Variant(wanted.serving)
+    own, twin = situation.backends[variant], situation.backends[variant.twin]
+    is_unsettled = own.is_recovering or not (own.is_deployed and twin.is_deployed)
+    if situation.selected is variant.twin and is_unsettled:
+        return _stand_in(variant, own)
+    return _stand_in(variant, own) if own.is_deployed and not own.replicas and twin.replicas else wanted

@@ -1,10 +1,14 @@
-"""Time as Kubernetes writes it."""
+"""This module tells the time as Kubernetes writes it."""
 
 from datetime import UTC, datetime
 
 
 def timestamp() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def precise_timestamp() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 def seconds_since(moment: str) -> float:

@@ -1,30 +1,50 @@
-"""Posts Events. They are a courtesy: one that cannot be posted never fails a pass."""
+"""The recorder posts Events in the background. They are a courtesy, so none ever holds up a reconcile."""
 
+import asyncio
 import logging
+from dataclasses import dataclass
 
 from specinference.api.base import Manifest
 from specinference.api.names import MANAGER
 from specinference.cluster.client import ApiError, Client
-from specinference.controller.common.context import Notice
 from specinference.controller.runtime.cache import Key
 from specinference.controller.runtime.clock import timestamp
 
 log = logging.getLogger(__name__)
 
 _MAX_MESSAGE_LENGTH = 1024
+_MAX_BACKLOG = 5000
 
 
-async def post(client: Client, subject: Manifest, notices: list[Notice]) -> None:
-    for notice in notices:
-        level = logging.WARNING if notice.is_warning else logging.INFO
-        log.log(level, "%s: %s: %s", Key.of(subject), notice.reason, notice.message)
-        try:
-            await client.create(_event(subject, notice))
-        except ApiError as error:
-            log.warning("%s: the Event was not posted: %s", Key.of(subject), error)
+@dataclass(frozen=True)
+class Event:
+    reason: str
+    message: str
+    is_warning: bool = False
 
 
-def _event(subject: Manifest, notice: Notice) -> Manifest:
+class Recorder:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._backlog: asyncio.Queue[Manifest] = asyncio.Queue(_MAX_BACKLOG)
+
+    def record(self, subject: Manifest, event: Event) -> None:
+        level = logging.WARNING if event.is_warning else logging.INFO
+        log.log(level, "%s: %s: %s", Key.of(subject), event.reason, event.message)
+        if not self._backlog.full():
+            self._backlog.put_nowait(_manifest(subject, event))
+
+    async def run(self) -> None:
+        """Posts one Event at a time, so that they keep their order."""
+        while True:
+            event = await self._backlog.get()
+            try:
+                await self._client.create(event)
+            except ApiError as error:
+                log.warning("the Event %s was not posted: %s", event["reason"], error)
+
+
+def _manifest(subject: Manifest, event: Event) -> Manifest:
     metadata, now = subject["metadata"], timestamp()
     return {
         "apiVersion": "v1",
@@ -37,9 +57,9 @@ def _event(subject: Manifest, notice: Notice) -> Manifest:
             **{field: subject[field] for field in ("apiVersion", "kind")},
             **{field: metadata[field] for field in ("name", "namespace", "uid")},
         },
-        "type": "Warning" if notice.is_warning else "Normal",
-        "reason": notice.reason,
-        "message": notice.message[:_MAX_MESSAGE_LENGTH],
+        "type": "Warning" if event.is_warning else "Normal",
+        "reason": event.reason,
+        "message": event.message[:_MAX_MESSAGE_LENGTH],
         "source": {"component": MANAGER},
         "firstTimestamp": now,
         "lastTimestamp": now,

@@ -1,25 +1,22 @@
-"""Runs the loop on kopf, which keeps the watches open and answers the liveness probe.
+"""The bridge runs a controller beside kopf, which keeps the watches open and answers the liveness probe.
 
 We register event handlers only. Any other kind would put a finalizer or annotations on the user's objects.
 """
 
 import asyncio
 import logging
-from contextlib import aclosing
+from collections.abc import Callable, Coroutine
 from http import HTTPStatus
 from typing import Any
-from urllib.parse import urlsplit
 
 import aiohttp
 import kopf
-from prometheus_client import start_http_server
 
 from specinference.api.errors import InputError
 from specinference.api.kinds import Kind
-from specinference.cluster.client import ApiError, Client, path_to
+from specinference.cluster.client import ApiError
 from specinference.cluster.connection import Connection
-from specinference.controller.common.context import Settings
-from specinference.controller.runtime.workers import WATCHED, Loop, Scope
+from specinference.controller.runtime.lister import Lister
 
 log = logging.getLogger(__name__)
 
@@ -34,37 +31,44 @@ _REMEDIES: dict[int | None, str] = {
 }
 
 
-async def run_operator(settings: Settings, health_port: int | None, metrics_port: int | None) -> None:
-    """Returns on SIGTERM. Raises if a watch or a worker dies, so that the kubelet starts us again."""
-    async with Client.connect() as client:
-        loop = Loop(settings, client)
-        await _check_installation(loop, client)
-        if metrics_port:
-            start_http_server(metrics_port)
+async def check_installation(lister: Lister) -> None:
+    """Raises unless all can be listed. kopf passes over a missing CRD, and is slow to report a refusal."""
+    for scope in lister.scopes:
         try:
-            async with asyncio.TaskGroup() as tasks:
-                workers = tasks.create_task(loop.run())
-                await kopf.operator(
-                    registry=_registry(loop, workers, client.connection),
-                    settings=_kopf_settings(),
-                    standalone=True,
-                    clusterwide=not settings.namespaces,
-                    namespaces=settings.namespaces,
-                    liveness_endpoint=f"http://0.0.0.0:{health_port}/healthz" if health_port else None,
-                )
-                workers.cancel()
-        except ExceptionGroup as group:
-            raise _first_cause(group) from None
-
-
-async def _check_installation(loop: Loop, client: Client) -> None:
-    """kopf would pass over a missing CRD with a warning, and take a minute to report a missing right."""
-    for scope in loop.scopes:
-        try:
-            async with aclosing(client.pages(*scope, WATCHED[scope.kind], size=1)) as pages:
-                await anext(pages)
+            await lister.is_empty(scope)
         except ApiError as error:
             raise _plain(f"cannot list {scope.kind.plural}: {error}", error.status) from None
+
+
+async def run_beside_kopf(
+    controller: Coroutine[None, None, None],
+    lister: Lister,
+    connection: Connection,
+    stall: Callable[[], str | None],
+    health_port: int | None,
+) -> None:
+    """Returns on SIGTERM. Raises if a watch or the controller dies, so that the kubelet starts us again."""
+    namespaces = {scope.namespace for scope in lister.scopes if scope.namespace}
+    registry = kopf.OperatorRegistry()
+    for kind in {scope.kind for scope in lister.scopes}:
+        _watch(registry, kind, lister)
+    _log_in(registry, connection)
+    _answer_probe(registry, stall)
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            running = tasks.create_task(controller)
+            _stop_with_kopf(registry, running)
+            await kopf.operator(
+                registry=registry,
+                settings=_kopf_settings(lister),
+                standalone=True,
+                clusterwide=not namespaces,
+                namespaces=namespaces,
+                liveness_endpoint=f"http://0.0.0.0:{health_port}/healthz" if health_port else None,
+            )
+            running.cancel()
+    except ExceptionGroup as group:
+        raise _first_cause(group) from None
 
 
 def _first_cause(error: Exception) -> Exception:
@@ -74,7 +78,7 @@ def _first_cause(error: Exception) -> Exception:
     while cause:
         if isinstance(cause, aiohttp.ClientResponseError):
             return _plain(f"cannot watch {cause.request_info.url.path}: {cause.message}", cause.status)
-        if type(cause).__name__ == "WatchingError":  # kopf does not export the class
+        if "watch-stream" in str(cause):  # kopf exports no class for an ERROR event
             return InputError(f"the API server broke off a watch ({cause}). Start the operator again.")
         cause = cause.__cause__
     return error
@@ -85,7 +89,7 @@ def _plain(problem: str, status: int | None) -> InputError:
 
 
 class _NoDiffs(kopf.DiffBaseStorage):
-    """kopf would copy the object of every event, for handlers of changes that we do not have."""
+    """This storage keeps nothing. kopf's own copies the object of every event, for handlers that we lack."""
 
     def build(self, **_: Any) -> kopf.BodyEssence:
         return {}
@@ -97,7 +101,7 @@ class _NoDiffs(kopf.DiffBaseStorage):
         return None
 
 
-def _kopf_settings() -> kopf.OperatorSettings:
+def _kopf_settings(lister: Lister) -> kopf.OperatorSettings:
     settings = kopf.OperatorSettings()
     settings.posting.enabled = False
     settings.scanning.disabled = True  # it would need the right to watch CRDs and namespaces
@@ -110,43 +114,20 @@ def _kopf_settings() -> kopf.OperatorSettings:
     settings.watching.connect_timeout = 10
     settings.watching.chunk_size = 250
     settings.watching.reconnect_backoff = 1
-    for kind, selector in WATCHED.items():
+    for kind, _, selector in lister.scopes:
         if selector:
             settings.watching.label_selectors[kind.group, kind.version, kind.plural] = selector
     return settings
 
 
-def _registry(loop: Loop, workers: asyncio.Task[None], connection: Connection) -> kopf.OperatorRegistry:
-    registry = kopf.OperatorRegistry()
-    for kind in WATCHED:
-        _watch(registry, kind, loop)
-    watchers = _Watchers(loop, connection.server)
-    _log_in(registry, connection, watchers.notice)
-
-    @kopf.on.probe(id="workers", registry=registry)
-    async def probe(**_: Any) -> str:
-        if stall := loop.stall():  # kopf would retry any other exception, and leave the request hanging
-            raise kopf.PermanentError(stall)
-        return "ok"
-
-    @kopf.on.cleanup(registry=registry)
-    async def stop(**_: Any) -> None:
-        workers.cancel()  # or kopf waits five seconds for them, in which they work without watches
-        await watchers.stop()
-
-    return registry
-
-
-def _watch(registry: kopf.OperatorRegistry, kind: Kind, loop: Loop) -> None:
+def _watch(registry: kopf.OperatorRegistry, kind: Kind, lister: Lister) -> None:
     @kopf.on.event(kind.group, kind.version, kind.plural, id=kind.plural, registry=registry)
     async def observe(event: kopf.RawEvent, **_: Any) -> None:
-        loop.observe(event["type"], {**event["object"], "apiVersion": kind.api_version, "kind": kind.kind})
+        lister.observe(event["type"], {**event["object"], "apiVersion": kind.api_version, "kind": kind.kind})
 
 
-def _log_in(
-    registry: kopf.OperatorRegistry, connection: Connection, middleware: aiohttp.ClientMiddlewareType
-) -> None:
-    """kopf's own logins read the token once, and one with an expiry cuts every watch when it ends."""
+def _log_in(registry: kopf.OperatorRegistry, connection: Connection) -> None:
+    """Gives kopf our session. Its own logins read the token once, and cut every watch when that expires."""
     is_first = True
 
     @kopf.on.login(registry=registry)
@@ -156,31 +137,26 @@ def _log_in(
             log.warning("the API server refuses our credentials")
             await asyncio.sleep(_LOGIN_PAUSE_SECONDS)
         is_first = False
-        return kopf.AiohttpSession(server=connection.server, aiohttp_session=connection.session(middleware))
+        return kopf.AiohttpSession(server=connection.server, aiohttp_session=connection.session())
 
 
-class _Watchers:
-    """Sees kopf's requests go by, and so learns two things about its watchers that it tells no handler."""
+def _answer_probe(registry: kopf.OperatorRegistry, stall: Callable[[], str | None]) -> None:
+    @kopf.on.probe(id="workers", registry=registry)
+    async def probe(**_: Any) -> str:
+        if cause := stall():  # kopf would retry any other exception, and leave the request hanging
+            raise kopf.PermanentError(cause)
+        return "ok"
 
-    def __init__(self, loop: Loop, server: str) -> None:
-        self._loop = loop
-        self._scopes = {urlsplit(server + path_to(*scope)).path: scope for scope in loop.scopes}
-        self._tasks: dict[Scope, asyncio.Task[Any]] = {}
 
-    async def notice(
-        self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-    ) -> aiohttp.ClientResponse:
-        """kopf lists before each watch that cannot resume. If that list is empty, no event shows it."""
-        scope, task = self._scopes.get(request.url.path), asyncio.current_task()
-        if scope and task:
-            self._tasks[scope] = task
-        response = await send(request)
-        if scope and response.ok and not {"watch", "continue"} & request.url.query.keys():
-            self._loop.note_new_watch(scope)
-        return response
+def _stop_with_kopf(registry: kopf.OperatorRegistry, controller: asyncio.Task[None]) -> None:
+    main = asyncio.current_task()
 
-    async def stop(self) -> None:
-        """When one has failed, kopf 1.45 logs the others out, and then waits for them for ever."""
-        for task in self._tasks.values():
+    @kopf.on.cleanup(registry=registry)
+    async def stop(**_: Any) -> None:
+        controller.cancel()  # or it would work on without watches
+        await asyncio.wait([controller])
+        # When one watch has failed, kopf logs the others out, and then waits for them for ever.
+        leftovers = asyncio.all_tasks() - {main, asyncio.current_task()}
+        for task in leftovers:
             task.cancel()
-        await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+        await asyncio.gather(*leftovers, return_exceptions=True)

@@ -1,6 +1,7 @@
-"""A work queue that merges duplicates, hands a key to one worker at a time, and backs off for each key."""
+"""The work queue merges duplicates, hands a key to one worker at a time, and backs off for each key."""
 
 import asyncio
+import math
 import random
 import time
 from collections.abc import Hashable
@@ -9,22 +10,26 @@ from typing import Generic, TypeVar
 KeyT = TypeVar("KeyT", bound=Hashable)
 
 _FIRST_BACKOFF_SECONDS = 0.5
-_MAX_BACKOFF_SECONDS = 30.0
 
 
 class WorkQueue(Generic[KeyT]):
-    def __init__(self) -> None:
+    def __init__(self, max_backoff: float = 30) -> None:
+        self._max_backoff = max_backoff
         self._ready: asyncio.Queue[KeyT] = asyncio.Queue()
         self._wanted: set[KeyT] = set()
         self._started: dict[KeyT, float] = {}
         self._timers: dict[KeyT, asyncio.TimerHandle] = {}
         self._failures: dict[KeyT, int] = {}
+        self._idle: dict[KeyT, asyncio.Event] = {}
 
     def __len__(self) -> int:
         return len(self._wanted)
 
+    def keys(self) -> list[KeyT]:
+        return list(self._wanted)
+
     def add(self, key: KeyT) -> None:
-        """A key that is being worked on comes up again when that work is done."""
+        """Queues the key. One that is being worked on comes up again when that work is done."""
         if key not in self._wanted:
             self._wanted.add(key)
             if key not in self._started:
@@ -42,10 +47,16 @@ class WorkQueue(Generic[KeyT]):
         self._failures.pop(key, None)
         self._release(key, again_in)
 
-    def failed(self, key: KeyT) -> None:
+    def failed(self, key: KeyT, again_in: float | None = None) -> None:
+        """Queues the key after its backoff, or after `again_in` seconds if that is sooner."""
         self._failures[key] = failures = min(self._failures.get(key, 0) + 1, 32)
-        backoff = min(_FIRST_BACKOFF_SECONDS * 2 ** (failures - 1), _MAX_BACKOFF_SECONDS)
-        self._release(key, backoff * random.uniform(0.8, 1.2))
+        backoff = min(_FIRST_BACKOFF_SECONDS * 2 ** (failures - 1), self._max_backoff)
+        self._release(key, min(jittered(backoff), math.inf if again_in is None else again_in))
+
+    async def wait_until_idle(self, key: KeyT) -> None:
+        """Returns when the key is neither queued nor being worked on."""
+        if key in self._wanted or key in self._started:
+            await self._idle.setdefault(key, asyncio.Event()).wait()
 
     def longest_running_seconds(self) -> float:
         now = time.monotonic()
@@ -55,5 +66,12 @@ class WorkQueue(Generic[KeyT]):
         del self._started[key]
         if key in self._wanted:
             self._ready.put_nowait(key)
-        elif again_in is not None:
+            return
+        if idle := self._idle.pop(key, None):
+            idle.set()
+        if again_in is not None:
             self._timers[key] = asyncio.get_running_loop().call_later(again_in, self.add, key)
+
+
+def jittered(seconds: float) -> float:
+    return seconds * random.uniform(0.8, 1.2)

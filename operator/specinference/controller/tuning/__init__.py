@@ -1,1 +1,1 @@
-"""The reconciler of SpeculativeTuning."""
+"""The reconciler of a SpeculativeTuning replays the drafts, and then runs one trial at a time."""

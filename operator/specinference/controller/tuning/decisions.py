@@ -1,5 +1,6 @@
-"""Between trials: refit the forecast, then choose the next trial or end the search. Pure."""
+"""Between trials, this module refits the forecast, and chooses the next trial or ends the search. Pure."""
 
+from specinference.api.reasons import Reason
 from specinference.api.replay import ReplayResult
 from specinference.api.resources import SpeculativeTuning
 from specinference.api.tuning import Predicted, Trial
@@ -34,4 +35,4 @@ def decide(tuning: SpeculativeTuning, record: Record, replay: ReplayResult) -> R
     if recommendation := recommend(belief, trials, margin):
         return record.but(recommendation=recommendation, trials_allowed=spec.max_trials)
     cause = trials[-1].message or "Its benchmark gave no figure: raise maxDuration, or add prompts."
-    return record.failed(spec, "NoTrialSucceeded", f"No trial gave a result. The last one: {cause}")
+    return record.failed(spec, Reason.NO_TRIAL_SUCCEEDED, f"No trial gave a result. The last one: {cause}")

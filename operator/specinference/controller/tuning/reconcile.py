@@ -1,44 +1,78 @@
-"""A pass over a SpeculativeTuning: move its record one step on, store it, and make the children match."""
+"""The reconcile of a SpeculativeTuning moves its record one step on, and makes the children match."""
 
 import asyncio
+from contextlib import suppress
 
 from pydantic import ValidationError
 
 from specinference.api.kinds import Kind
+from specinference.api.reasons import Reason
 from specinference.api.replay import ReplayResult
-from specinference.api.resources import SpeculativeInference, SpeculativeTuning
-from specinference.api.tuning import Trial, TrialPhase, TuningStatus
-from specinference.api.workloads import PromptSubset
-from specinference.controller.benchmark.arms import find_inference, inference_not_found
+from specinference.api.resources import Owner, SpeculativeInference, SpeculativeTuning
+from specinference.api.tuning import TrialPhase, TuningStatus
 from specinference.controller.common.context import Context
-from specinference.controller.common.result import Result, interrupted, reconciling, stalled
-from specinference.controller.tuning import replaying, scope, status, trials
+from specinference.controller.common.pairs import find_inference, inference_not_found
+from specinference.controller.common.reconciler import Controller
+from specinference.controller.common.result import (
+    Health,
+    Result,
+    health_after,
+    interrupted,
+    reconciling,
+    stalled,
+)
+from specinference.controller.tuning import children, holds, replaying, scope, status, trials
 from specinference.controller.tuning.decisions import decide
-from specinference.controller.tuning.record import Record, config_map, current_record, record_name, search_of
+from specinference.controller.tuning.record import (
+    Record,
+    config_map,
+    current_record,
+    record_name,
+    search_of,
+    stored_record,
+)
 from specinference.manifests import revisions
-from specinference.manifests import tuning as manifests
 
 
 async def reconcile(tuning: SpeculativeTuning, context: Context) -> Result[TuningStatus]:
     try:
-        record = current_record(
-            tuning.spec, await context.children(Kind.CONFIG_MAP, manifests.labels(tuning))
-        )
+        record = current_record(tuning.spec, await _stored_record(tuning, context))
     except ValidationError:
-        message = (
-            f"The ConfigMap {record_name(tuning)} cannot be read. Restore it, or delete it to start again."
-        )
-        return interrupted(tuning.status, stalled("RecordUnreadable", message))
+        return await _without_record(tuning, context)
     if record and record.has_ended:
         return await _end(tuning, record, context)
 
     name = tuning.spec.inference_ref.name
-    parent_exists = context.view.get(Kind.INFERENCE, name) is not None
-    await _sweep(tuning, record if parent_exists else None, context)
-    parent = find_inference(name, context.view)
-    if parent is None:
-        return status.held_up(record, tuning.spec, inference_not_found(name), keeps_trial=parent_exists)
+    if context.view.get(Kind.INFERENCE, name) is None:
+        await children.sweep_jobs(tuning, context)
+        return await holds.release(tuning, record, inference_not_found(name), context)
+    await _sweep(tuning, record, context)
+    if (parent := find_inference(name, context.view)) is None:
+        return await holds.hold(tuning, record, inference_not_found(name), context)
     return await _with_parent(tuning, parent, record, context)
+
+
+async def _reconcile_invalid(problem: Health, context: Context) -> Result[TuningStatus]:
+    tuning, record = Owner.of(context.live), None
+    with suppress(ValidationError):
+        record = await _stored_record(tuning, context)
+    if record and record.has_ended:
+        return interrupted(SpeculativeTuning.status_of(context.live), problem)
+    return await holds.hold(tuning, record, problem, context)
+
+
+CONTROLLER = Controller(SpeculativeTuning, reconcile, _reconcile_invalid, workers=8)
+
+
+async def _stored_record(tuning: Owner, context: Context) -> Record | None:
+    return stored_record(await context.children.adopt(Kind.CONFIG_MAP, record_name(tuning)))
+
+
+async def _without_record(tuning: SpeculativeTuning, context: Context) -> Result[TuningStatus]:
+    """Frees the devices, and leaves what the status still shows of the record."""
+    await children.sweep_trials(tuning, None, context)
+    message = f"The ConfigMap {record_name(tuning)} cannot be read. Restore it, or delete it to start again."
+    return interrupted(tuning.status.but(borrowing=False), stalled(Reason.RECORD_UNREADABLE, message))
 
 
 async def _with_parent(
@@ -50,11 +84,11 @@ async def _with_parent(
             f"The model, engine or hardware of {parent.name} changed in mid-run (sharedHash "
             f"{record.shared_hash}, now {shared_hash}), so new trials could not be compared with the old."
         )
-        return await _end(tuning, record.failed(tuning.spec, "SharedHashChanged", message), context)
+        return await _end(tuning, record.failed(tuning.spec, Reason.SHARED_HASH_CHANGED, message), context)
     # A trial copies the spec, and must run what the baseline runs. An edit in preflight is not that yet.
     if shared_hash != revisions.shared_hash(revisions.pinned(parent.spec, parent.status.models)):
-        health = reconciling("WaitingForPods", f"Waiting for the spec of {parent.name} to pass preflight.")
-        return status.held_up(record, tuning.spec, health, keeps_trial=True)
+        message = f"Waiting for the spec of {parent.name} to pass preflight."
+        return await holds.hold(tuning, record, reconciling(Reason.WAITING_FOR_PODS, message), context)
 
     record = record or Record(
         search=search_of(tuning.spec), shared_hash=shared_hash, profile=parent.spec.profile
@@ -62,11 +96,11 @@ async def _with_parent(
     if record.replay:
         return await _search(tuning, parent, record, record.replay, context)
     if refusal := scope.refusal(tuning.spec, parent.spec):
-        return status.held_up(None, tuning.spec, stalled("InvalidSpec", refusal), keeps_trial=False)
+        return await holds.release(tuning, None, stalled(Reason.INVALID_SPEC, refusal), context)
     state = await replaying.advance(tuning, parent, record, context)
     if isinstance(state, replaying.Unfinished):
         shown = status.status_of(record, state.phase, progress=state.progress)
-        return Result(shown, state.health, again_in=state.again_in)
+        return Result(shown, state.health, requeue_after=state.requeue_after)
     for dropped in state.dropped:
         context.warn(dropped.reason, f"{dropped.label} is dropped: {dropped.message}")
     return await _search(tuning, parent, record.but(replay=state), state, context)
@@ -84,47 +118,36 @@ async def _search(
         shown = trials.observed(before, tuning.spec, parent, context.view)
         if shown.phase is not before.phase:
             record = record.with_last_trial(shown)
-        if shown.has_ended:
-            tell = context.warn if shown.phase is TrialPhase.FAILED else context.announce
-            tell(f"Trial{shown.phase}", status.summary(shown))
+        if shown.phase is TrialPhase.FAILED:
+            context.warn(Reason.TRIAL_FAILED, status.summary(shown))
+        elif shown.has_ended:
+            context.announce(Reason.TRIAL_COMPLETE, status.summary(shown))
     if record.open_trial is None:
         record, shown = await asyncio.to_thread(decide, tuning, record, replay), None
     if (trial := record.open_trial) is None:
         return await _end(tuning, record, context)
 
-    await context.apply(config_map(tuning, record))
-    await _sweep(tuning, record, context)
-    await _apply_trial(tuning, parent, trial, replay, context)
-    return status.trying(record, tuning.spec, shown or trial)
-
-
-async def _apply_trial(
-    tuning: SpeculativeTuning,
-    parent: SpeculativeInference,
-    trial: Trial,
-    replay: ReplayResult,
-    context: Context,
-) -> None:
-    draft = next(draft for draft in replay.drafts if trial.is_same_draft(draft))
-    await context.apply(manifests.trial_inference(tuning, parent, trial, draft.pinned or draft.draft_model))
-    if subset := trials.SUBSETS.get(trial.phase):
-        await context.apply(manifests.trial_benchmark(tuning, parent.spec, trial, subset))
+    with context.attempt():
+        await context.children.apply(config_map(tuning, record))
+        await _sweep(tuning, record, context)
+        await children.apply_trial(tuning, parent, trial, replay, context)
+    if (refusal := health_after(context.errors)) is None:
+        return status.trying(record, tuning.spec, shown or trial)
+    if holds.seconds_left(context):
+        return await holds.hold(tuning, record, refusal, context)
+    # A trial that started afresh would run into the same refusal, and hold its devices again.
+    return await _end(tuning, record.failed(tuning.spec, refusal.reason, refusal.message), context)
 
 
 async def _end(tuning: SpeculativeTuning, record: Record, context: Context) -> Result[TuningStatus]:
-    await context.apply(config_map(tuning, record))
-    await _sweep(tuning, None, context)
+    await context.children.apply(config_map(tuning, record))
+    await children.sweep_jobs(tuning, context)
+    await children.sweep_trials(tuning, record, context)
     return status.ended(record)
 
 
 async def _sweep(tuning: SpeculativeTuning, record: Record | None, context: Context) -> None:
-    """Removes every child that the stored record has no more use for."""
-    wanted = []
-    if record and record.replay is None:
-        wanted = replaying.job_names(tuning, record)
-    elif record and (trial := record.open_trial):
-        wanted = [trial.name, *(manifests.benchmark_name(trial, subset) for subset in PromptSubset)]
-    for kind in (Kind.JOB, Kind.BENCHMARK, Kind.INFERENCE):
-        for child in await context.children(kind, manifests.labels(tuning)):
-            if child["metadata"]["name"] not in wanted:
-                await context.delete(child)
+    """Deletes every child that the stored record has no more use for."""
+    attempts = replaying.job_names(tuning, record) if record and record.replay is None else None
+    await children.sweep_jobs(tuning, context, but=attempts)
+    await children.sweep_trials(tuning, record, context, but=record.open_trial if record else None)

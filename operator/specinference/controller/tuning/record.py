@@ -1,4 +1,4 @@
-"""All that a tuning has done, kept in a ConfigMap. Its status is only a view of this.
+"""The record is all that a tuning has done, kept in a ConfigMap. Its status is only a view of this.
 
 A decision is stored before it is acted on, and a result before its source is removed. So the operator may be
 killed between any two requests, and a backup needs no status.
@@ -13,7 +13,7 @@ from specinference.api.base import Manifest, Stored
 from specinference.api.kinds import Kind
 from specinference.api.profiles import Profile
 from specinference.api.replay import ReplayResult
-from specinference.api.resources import SpeculativeTuning
+from specinference.api.resources import Owner
 from specinference.api.tuning import DraftPrediction, Recommendation, Trial, TuningSpec
 from specinference.manifests.parts import child
 from specinference.manifests.revisions import stable_digest
@@ -21,7 +21,7 @@ from specinference.manifests.tuning import labels
 
 _KEY = "tuning.json"
 _MEANS = {"borrow_devices", "max_trials", "placement_timeout", "resources"}
-"""The fields that change how far a search gets, but not what any trial finds."""
+"""These fields change how far a search gets, but not what any trial finds."""
 
 
 class Failure(Stored):
@@ -40,7 +40,7 @@ class Record(Stored):
     trials: list[Trial] = Field(default_factory=list)
     recommendation: Recommendation | None = None
     trials_allowed: int = 0
-    """When the recommendation was made."""
+    """This was `maxTrials` when the recommendation was made."""
     failure: Failure | None = None
 
     @property
@@ -63,21 +63,25 @@ def search_of(spec: TuningSpec) -> str:
     return stable_digest(spec, exclude=_MEANS)
 
 
-def record_name(tuning: SpeculativeTuning) -> str:
+def record_name(tuning: Owner) -> str:
     return names.child_name(tuning.name, "tuning")
 
 
-def config_map(tuning: SpeculativeTuning, record: Record) -> Manifest:
+def config_map(tuning: Owner, record: Record) -> Manifest:
     data = {_KEY: record.model_dump_json(exclude_none=True)}
     return child(Kind.CONFIG_MAP, record_name(tuning), tuning, labels(tuning), data=data)
 
 
-def current_record(spec: TuningSpec, config_maps: list[Manifest]) -> Record | None:
-    """None if the tuning has not begun, or was edited so that it begins again. Raises ValidationError."""
-    texts = [each["data"][_KEY] for each in config_maps if _KEY in each.get("data", {})]
-    if not texts:
+def stored_record(config_map: Manifest | None) -> Record | None:
+    """Reads the record, if the tuning has begun. Raises ValidationError if it is damaged."""
+    text = config_map.get("data", {}).get(_KEY) if config_map else None
+    return None if text is None else Record.model_validate_json(text)
+
+
+def current_record(spec: TuningSpec, record: Record | None) -> Record | None:
+    """Returns the record to go on from, or None if the tuning was edited so that it begins again."""
+    if record is None:
         return None
-    record = Record.model_validate_json(texts[0])
     if record.search != search_of(spec) or (
         record.failure and record.failure.spec_hash != stable_digest(spec)
     ):

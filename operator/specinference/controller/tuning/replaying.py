@@ -1,4 +1,4 @@
-"""Runs the replay Job of a tuning, when it is its turn on the baseline."""
+"""This module runs the replay Job of a tuning, when it is its turn on the baseline."""
 
 from dataclasses import dataclass
 
@@ -6,13 +6,15 @@ from specinference.api.base import Manifest, digest
 from specinference.api.jobs import JobError
 from specinference.api.kinds import Kind
 from specinference.api.profiles import Variant
+from specinference.api.reasons import Reason
 from specinference.api.replay import ReplayResult
 from specinference.api.resources import SpeculativeInference, SpeculativeTuning
 from specinference.api.tuning import TuningPhase
-from specinference.controller.benchmark.arms import ready_pod, url_of
 from specinference.controller.common import jobs, retries
 from specinference.controller.common.context import Context
+from specinference.controller.common.pairs import ready_pod, url_of
 from specinference.controller.common.result import Health, reconciling
+from specinference.controller.common.watches import referring_to
 from specinference.controller.runtime.cache import View
 from specinference.controller.tuning import scope
 from specinference.controller.tuning.record import Record, config_map
@@ -26,7 +28,7 @@ class Unfinished:
     phase: TuningPhase
     health: Health
     progress: str | None = None
-    again_in: float | None = None
+    requeue_after: float | None = None
 
 
 def job_names(tuning: SpeculativeTuning, record: Record) -> list[str]:
@@ -38,10 +40,10 @@ async def advance(
     tuning: SpeculativeTuning, parent: SpeculativeInference, record: Record, context: Context
 ) -> ReplayResult | Unfinished:
     attempts = job_names(tuning, record)
-    made = [(n, job) for n, name in enumerate(attempts, 1) if (job := context.view.get(Kind.JOB, name))]
+    made = await retries.attempts_made(attempts, context)
     if not made:
         return await _start(attempts[0], tuning, parent, record, context)
-    attempt, job = made[-1]
+    attempt, job = max(made.items())
     state = await jobs.follow(job, ReplayResult, context)
     if isinstance(state, jobs.Finished):
         return state.result
@@ -57,29 +59,29 @@ async def _start(
     if (pod := ready_pod(parent, Variant.BASELINE, context.view)) is None:
         remedy = "" if parent.spec.replicas.baseline else " Set its replicas.baseline to 1."
         message = f"Waiting for the baseline of {parent.name} to be ready.{remedy}"
-        return Unfinished(TuningPhase.WAITING, reconciling("WaitingForPods", message))
-    async with jobs.TURN:
+        return Unfinished(TuningPhase.WAITING, reconciling(Reason.WAITING_FOR_PODS, message))
+    async with jobs.baseline_lock(parent.name, context.view):
         if jobs.baseline_is_busy(parent.name, context.view) or _another_is_running(tuning, context.view):
             message = f"Waiting for its turn on the baseline of {parent.name}."
-            return Unfinished(TuningPhase.WAITING, reconciling("Queued", message))
-        await context.apply(config_map(tuning, record))
+            return Unfinished(TuningPhase.WAITING, reconciling(Reason.QUEUED, message))
+        await context.children.apply(config_map(tuning, record))
         plan = scope.replay_plan(tuning, parent, url_of(pod))
         image = context.settings.replay_image or replay_image(context.settings.image)
-        await context.apply(replay_job(name, tuning, parent.spec, plan, image))
+        await context.children.apply(replay_job(name, tuning, parent.spec, plan, image))
     return _running(jobs.Running())
 
 
 def _another_is_running(tuning: SpeculativeTuning, view: View) -> bool:
-    """The trials of two tunings would compete for the same devices."""
+    """Tells whether the pair has another tuning at work, whose trials would compete for the devices."""
     return any(
         other["metadata"]["name"] != tuning.name
         and SpeculativeTuning.status_of(other).phase in (TuningPhase.REPLAYING, TuningPhase.TRYING)
-        for other in view.referring_to(Kind.TUNING, tuning.spec.inference_ref.name)
+        for other in referring_to(tuning.spec.inference_ref.name, Kind.TUNING, view)
     )
 
 
 def _running(state: jobs.Running) -> Unfinished:
-    health = reconciling("Replaying", _REPLAYING)
+    health = reconciling(Reason.REPLAYING, _REPLAYING)
     if state.obstacle:
         health = reconciling(state.obstacle.reason, f"The replay cannot start. {state.obstacle.message}")
     return Unfinished(TuningPhase.REPLAYING, health, state.progress, jobs.POLL_SECONDS)
@@ -88,12 +90,12 @@ def _running(state: jobs.Running) -> Unfinished:
 def _after_failure(
     tuning: SpeculativeTuning, attempt: int, job: Manifest, error: JobError
 ) -> Unfinished | None:
-    """None once the next attempt is due."""
+    """Returns what holds the next attempt back, or None once that is due."""
     if "OOMKilled" in error.message:
         error = error.model_copy(update={"message": f"{error.message} Raise the memory in spec.resources."})
     if health := retries.giving_up(error, attempt, labels(tuning)):
         return Unfinished(TuningPhase.FAILED, health)
     if pause := retries.pause_left(job):
         health = reconciling(error.reason, f"{error.message} The replay starts again.")
-        return Unfinished(TuningPhase.REPLAYING, health, again_in=pause)
+        return Unfinished(TuningPhase.REPLAYING, health, requeue_after=pause)
     return None

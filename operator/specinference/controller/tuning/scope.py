@@ -1,4 +1,4 @@
-"""What there is to search, given the tuning and the pair that it tunes. Pure."""
+"""The scope is what there is to search, given the tuning and the pair that it tunes. Pure."""
 
 from specinference.api.inference import InferenceSpec, window_refusal
 from specinference.api.jobs import PreflightPlan
@@ -26,7 +26,7 @@ def windows(spec: TuningSpec, parent: InferenceSpec) -> list[int]:
 
 
 def refusal(spec: TuningSpec, parent: InferenceSpec) -> str | None:
-    """What CEL cannot know, because it depends on the pair. Each would otherwise cost a compile to learn."""
+    """Checks what CEL cannot, since it depends on the pair. Each fault would cost a compile to find."""
     profile = parent.profile
     for draft in drafts(spec, parent):
         if draft.method not in profile.traits.methods:
@@ -61,7 +61,7 @@ def replay_plan(tuning: SpeculativeTuning, parent: SpeculativeInference, baselin
 
 
 def _ngram_lengths(parent: InferenceSpec) -> tuple[int, int]:
-    """As in vLLM, the shortest is the longest unless it is set."""
+    """Returns the shortest and the longest n-gram. As in vLLM, they are equal unless the first is set."""
     config = parent.speculation.extra_config or {}
 
     def length(key: str, default: int) -> int:

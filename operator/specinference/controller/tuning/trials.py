@@ -1,4 +1,4 @@
-"""How far a trial has come, read from its children. It writes nothing."""
+"""This module reads from a trial's children how far it has come. It writes nothing."""
 
 from specinference.api.base import seconds
 from specinference.api.benchmark import BenchmarkPhase, BenchmarkStatus
@@ -6,11 +6,12 @@ from specinference.api.inference_status import Phase
 from specinference.api.kinds import Kind
 from specinference.api.names import variant_name
 from specinference.api.profiles import Variant
+from specinference.api.reasons import Reason
 from specinference.api.resources import SpeculativeBenchmark, SpeculativeInference
 from specinference.api.status import READY, STALLED, Condition
 from specinference.api.tuning import UNPLACED, Measured, Trial, TrialPhase, TuningSpec
 from specinference.api.workloads import PromptSubset, Verdict
-from specinference.controller.benchmark.arms import find_inference
+from specinference.controller.common.pairs import find_inference
 from specinference.controller.common.pods import has_ended
 from specinference.controller.common.retries import MAX_ATTEMPTS
 from specinference.controller.runtime.cache import View
@@ -23,7 +24,7 @@ SUBSETS = {TrialPhase.MEASURING: PromptSubset.SELECTION, TrialPhase.CONFIRMING: 
 
 
 def observed(trial: Trial, spec: TuningSpec, parent: SpeculativeInference, view: View) -> Trial:
-    """The trial one step on, if it has taken one. While it runs, its message says what it is doing."""
+    """Returns the trial one step on, if it has taken one. Its message says what it is doing."""
     benchmark = _benchmark(trial, view)
     if benchmark and benchmark.status.phase is BenchmarkPhase.COMPLETE:
         return _with_result(trial, benchmark.status, spec)
@@ -71,16 +72,16 @@ def _with_result(trial: Trial, status: BenchmarkStatus, spec: TuningSpec) -> Tri
         trial = trial.but(held_out=measured, phase=TrialPhase.COMPLETE)
     if measured.verdict is Verdict.INVALID:
         account = status.condition(READY)
-        return trial.failed("Invalid", account.message if account else "The benchmark is Invalid.")
+        return trial.failed(Reason.INVALID, account.message if account else "The benchmark is Invalid.")
     return trial
 
 
 def _while_measured(trial: Trial, benchmark: SpeculativeBenchmark, spec: TuningSpec) -> Trial:
-    """A benchmark would wait for its baseline for ever. A trial holds devices, so it may not."""
+    """Gives up a trial whose benchmark never starts. That would wait for ever, and a trial holds devices."""
     if (state := benchmark.status.condition(READY)) is None:
         return trial
     patience = seconds(spec.placement_timeout) + MAX_ATTEMPTS * seconds(spec.max_duration)
-    is_stuck = benchmark.status.phase is BenchmarkPhase.WAITING and state.reason != "Queued"
+    is_stuck = benchmark.status.phase in (None, BenchmarkPhase.WAITING) and state.reason != Reason.QUEUED
     if is_stuck and seconds_since(benchmark.metadata.creation_timestamp or "") > patience:
         return trial.failed(state.reason, f"Its benchmark never ran. {state.message}")
     return trial.but(reason=state.reason, message=benchmark.status.progress or state.message)

@@ -1,0 +1,115 @@
+"""This module makes the record of a run, and says which results replace a verdict and which are kept."""
+
+from specinference.api import names
+from specinference.api.base import Manifest
+from specinference.api.benchmark import RunRecord, ScenarioSummary
+from specinference.api.kinds import Kind
+from specinference.api.resources import SpeculativeBenchmark
+from specinference.api.results import BenchmarkResult, Ratio, Scenario
+from specinference.api.workloads import Verdict
+from specinference.controller.common import verdicts
+from specinference.controller.common.revision import Hashes
+from specinference.controller.common.verdicts import hashes_of
+from specinference.controller.runtime.clock import timestamp
+from specinference.manifests.parts import child
+from specinference.manifests.revisions import stable_digest
+
+_KEPT_RUNS = 3
+_MAX_ERROR_RATE = 0.01
+_CUT_SHORT = 1 / 1.5
+"""These two are the limits beyond which a benchmark calls a scenario Invalid."""
+
+
+def current_record(
+    benchmark: SpeculativeBenchmark, records: list[RunRecord], hashes: Hashes
+) -> RunRecord | None:
+    """Returns the last run, if it was of this spec on these settings."""
+    is_current = (
+        records
+        and hashes_of(records[-1]) == hashes
+        and records[-1].spec_hash == stable_digest(benchmark.spec)
+    )
+    return records[-1] if is_current else None
+
+
+def next_number(records: list[RunRecord]) -> int:
+    return records[-1].number + 1 if records else 1
+
+
+def is_conclusive(result: BenchmarkResult) -> bool:
+    """Tells whether a result may replace the verdict in force. A run that was spoilt says nothing."""
+    if result.verdict is Verdict.MIXED:
+        return all(scenario.finished for scenario in result.scenarios)
+    if result.verdict is Verdict.INVALID:
+        return any(each.verdict is Verdict.INVALID and _blames_speculation(each) for each in result.scenarios)
+    return result.verdict is not Verdict.INCONCLUSIVE
+
+
+def _blames_speculation(scenario: Scenario) -> bool:
+    baseline, speculative = scenario.baseline, scenario.speculative
+    if baseline.errors > _MAX_ERROR_RATE * baseline.requests:
+        return False
+    return (
+        speculative.errors > _MAX_ERROR_RATE * speculative.requests
+        or speculative.loops > 2 * baseline.loops
+        or (scenario.length_ratio or 1) < _CUT_SHORT
+    )
+
+
+def expired(records: list[RunRecord], hashes: Hashes | None) -> list[RunRecord]:
+    """Returns the runs to delete: all but the latest, the last conclusive one, and the one in force."""
+    conclusive = [record for record in records if _was_conclusive(record)]
+    in_force = [record for record in conclusive if hashes_of(record) == hashes]
+    return [record for record in records[:-_KEPT_RUNS] if record not in conclusive[-1:] + in_force[-1:]]
+
+
+def _was_conclusive(record: RunRecord) -> bool:
+    return record.verdict is record.standing_verdict if record.conclusive is None else record.conclusive
+
+
+def new_record(
+    benchmark: SpeculativeBenchmark, result: BenchmarkResult, records: list[RunRecord], hashes: Hashes
+) -> RunRecord:
+    conclusive = is_conclusive(result)
+    scenarios = [
+        ScenarioSummary(
+            workload=scenario.workload,
+            concurrency=scenario.concurrency,
+            verdict=scenario.verdict,
+            speedup=_rounded(scenario.speedup),
+            tokens_per_step=scenario.speculative.tokens_per_step,
+        )
+        for scenario in result.scenarios
+    ]
+    return RunRecord(
+        benchmark=benchmark.name,
+        number=next_number(records),
+        spec_hash=stable_digest(benchmark.spec),
+        shared_hash=hashes.shared,
+        speculation_hash=hashes.speculation,
+        stored_at=timestamp(),
+        verdict=result.verdict,
+        reason=result.reason,
+        standing_verdict=result.verdict if conclusive else verdicts.verdict_in_force(records, hashes),
+        conclusive=conclusive,
+        speedup=_rounded(result.speedup),
+        scenarios=scenarios,
+    )
+
+
+def result_config_map(
+    benchmark: SpeculativeBenchmark, record: RunRecord, result: BenchmarkResult
+) -> Manifest:
+    labels = verdicts.result_labels(benchmark.name) | {
+        names.INFERENCE_LABEL: benchmark.spec.inference_ref.name
+    }
+    data = {
+        names.RESULT_KEY: result.model_dump_json(),
+        verdicts.RECORD_KEY: record.model_dump_json(exclude_none=True),
+    }
+    return child(Kind.CONFIG_MAP, verdicts.result_name(record), benchmark, labels, data=data)
+
+
+def _rounded(ratio: Ratio | None) -> Ratio | None:
+    """Rounds a ratio, since `kubectl get` prints a number as it is stored."""
+    return ratio and Ratio(value=round(ratio.value, 2), low=round(ratio.low, 2), high=round(ratio.high, 2))

@@ -1,0 +1,36 @@
+"""A pair is a SpeculativeInference as the converge step reads it, which works with an invalid spec too."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from specinference.api.base import Manifest
+from specinference.api.inference import Replicas, Rollout
+from specinference.api.inference_status import InferenceStatus
+from specinference.api.resources import Owner, SpeculativeInference
+from specinference.controller.common.controls import Controls, parse_alone
+
+
+@dataclass(frozen=True)
+class Pair:
+    owner: Owner
+    inference: SpeculativeInference | None
+    """This is None while the spec is invalid. The pods then stay as they are, and all else goes on."""
+    controls: Controls
+    replicas: Replicas
+    rollout: Rollout
+    status: InferenceStatus
+
+    @classmethod
+    def of(cls, live: Manifest, inference: SpeculativeInference | None) -> Self:
+        return cls(
+            owner=inference or Owner.of(live),
+            inference=inference,
+            controls=Controls.of(live),
+            replicas=parse_alone(Replicas, live, "replicas"),
+            rollout=parse_alone(Rollout, live, "rollout"),
+            status=inference.status if inference else SpeculativeInference.status_of(live),
+        )
+
+    @property
+    def name(self) -> str:
+        return self.owner.name

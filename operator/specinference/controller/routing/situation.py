@@ -1,0 +1,116 @@
+"""This module reads a pair's situation from the cache, and keeps what the cache cannot tell: its history."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from specinference.api.base import Manifest
+from specinference.api.inference_status import BOTH, SERVING, InferenceStatus, Serving
+from specinference.api.kinds import Kind
+from specinference.api.names import INFERENCE_LABEL
+from specinference.api.profiles import Variant
+from specinference.api.reasons import Reason
+from specinference.api.resources import SpeculativeInference
+from specinference.controller.common.controls import Controls
+from specinference.controller.common.variants import Notes, VariantState
+from specinference.controller.common.verdicts import records_in, result_labels, verdict_in_force
+from specinference.controller.routing.decision import (
+    Backend,
+    Situation,
+    decide,
+    preferred_variant,
+    variants_in,
+)
+from specinference.controller.runtime.cache import View
+from specinference.manifests.inference import service_selector
+
+RECOVERY_SECONDS = 5
+"""A variant that went down must stay ready for this long before traffic goes back to it."""
+
+
+def read_situation(inference: Manifest, states: dict[Variant, VariantState], view: View) -> Situation:
+    name, controls = inference["metadata"]["name"], Controls.of(inference)
+    speculative, verdict = states[Variant.SPECULATIVE], None
+    hashes = speculative.revision and speculative.revision.hashes
+    if hashes and (benchmark := controls.traffic.benchmark_ref):
+        results = view.labelled(Kind.CONFIG_MAP, result_labels(benchmark.name) | {INFERENCE_LABEL: name})
+        verdict = verdict_in_force(records_in(results), hashes)
+    backends = {
+        variant: Backend(state.replicas, state.capacity, is_deployed=state.deployment is not None)
+        for variant, state in states.items()
+    }
+    selected = selected_by(view.get(Kind.SERVICE, name))
+    situation = Situation(controls, backends, selected, None, verdict, tuple(speculative.profiles))
+    return with_notes(situation, {variant: state.notes for variant, state in states.items()})
+
+
+def with_notes(situation: Situation, notes: dict[Variant, Notes]) -> Situation:
+    """Returns the situation as it is once the Deployments hold these notes."""
+    backends = {
+        variant: replace(
+            situation.backends[variant],
+            is_restarting=note.is_restarting,
+            canary=note.canary.phase if note.canary else None,
+        )
+        for variant, note in notes.items()
+    }
+    return replace(situation, backends=backends, borrowed_by=notes[Variant.SPECULATIVE].borrowed_by)
+
+
+def selected_by(service: Manifest | None) -> Serving | None:
+    """Returns None if the front Service is missing, or has a selector that is none of ours."""
+    if service is None:
+        return None
+    name, selector = service["metadata"]["name"], service["spec"].get("selector")
+    choices: tuple[Serving, ...] = (*Variant, BOTH)
+    return next((serving for serving in choices if selector == service_selector(name, serving)), None)
+
+
+def first_variant(inference: SpeculativeInference) -> Variant:
+    """Returns where the front Service points before any pod or verdict exists."""
+    backends = {variant: Backend(inference.spec.replicas.of(variant)) for variant in Variant}
+    controls = Controls.of(inference.dump())
+    return Variant(decide(Situation(controls, backends, profiles=(inference.spec.profile,))).serving)
+
+
+@dataclass
+class History:
+    """The history is what routing remembers of one pair. A new leader starts it from the status."""
+
+    preferred: Variant | None = None
+    _were_up: set[Variant] = field(default_factory=set)
+    _ready_since: dict[Variant, float | None] = field(default_factory=dict)
+    """This has the variants that are recovering, with None while they are still down."""
+
+    @classmethod
+    def resumed(cls, status: InferenceStatus, selected: Serving | None) -> Self:
+        serving = status.condition(SERVING)
+        history = cls(status.preferred or (selected if isinstance(selected, Variant) else None))
+        if isinstance(selected, Variant) and serving and serving.reason == Reason.RECOVERING:
+            history._ready_since[selected.twin] = None
+        return history
+
+    def add(self, situation: Situation, now: float) -> Situation:
+        """Takes note of the situation, and returns it with what the history knows."""
+        for variant, backend in situation.backends.items():
+            was_serving = variant in self._were_up and variant in variants_in(situation.selected)
+            has_failed = was_serving and backend.replicas > 0 and not backend.is_restarting
+            if not backend.ready:
+                if has_failed or variant in self._ready_since:
+                    self._ready_since[variant] = None
+            elif variant in self._ready_since:
+                since = self._ready_since[variant] = self._ready_since[variant] or now
+                if now - since >= RECOVERY_SECONDS:
+                    del self._ready_since[variant]
+        self._were_up = {variant for variant, backend in situation.backends.items() if backend.ready}
+
+        backends = {
+            variant: replace(backend, is_recovering=variant in self._ready_since)
+            for variant, backend in situation.backends.items()
+        }
+        situation = replace(situation, backends=backends, preferred=self.preferred)
+        self.preferred = Variant(preferred_variant(situation).serving)
+        return situation
+
+    def seconds_until_recovered(self, now: float) -> float | None:
+        ends = (since + RECOVERY_SECONDS for since in self._ready_since.values() if since)
+        return min((end - now for end in ends), default=None)
