@@ -1,0 +1,80 @@
+"""A pair's Deployments and pods as the cache holds them, for the tests of the plan and of the status."""
+
+from dataclasses import replace
+
+from specinference.api.profiles import Variant
+from specinference.api.resources import SpeculativeInference
+from specinference.controller.common.result import ready
+from specinference.controller.common.revision import Build, Revision
+from specinference.controller.common.variants import Notes, VariantState
+from specinference.controller.inference.pair import Pair
+from specinference.controller.inference.plan import make_plan
+from specinference.controller.inference.preflight import Validation
+from specinference.controller.routing.decision import Backend, Situation
+from specinference.controller.routing.situation import with_notes
+from tests.harness import specs
+
+BASELINE, SPECULATIVE = Variant
+NEW_IMAGE = {"engine": {"image": "localhost/vllm:2"}}
+NEW_WINDOW = {"speculation": {"numSpeculativeTokens": 9}}
+NOON = "2026-01-01T12:00:00Z"
+
+
+def pod(name, *, is_ready=True, restarts=0, since=NOON):
+    status = {
+        "conditions": [{"type": "Ready", "status": str(is_ready), "lastTransitionTime": since}],
+        "containerStatuses": [{"name": "vllm", "restartCount": restarts}],
+    }
+    return {"metadata": {"name": name, "uid": name, "labels": {}}, "status": status}
+
+
+def running(variant, replicas=1, *, settings=None, pods=None, **notes):
+    """Returns a variant that has been rolled out with these changes to the spec."""
+    inference = SpeculativeInference.parse(specs.inference(**settings or {}))
+    build = Build.new(inference, variant, Revision.of_each(inference, {})[variant], "ours:1")
+    pods = [pod(f"{variant}-{number}") for number in range(replicas)] if pods is None else pods
+    counts = dict.fromkeys(("replicas", "updatedReplicas", "readyReplicas"), len(pods))
+    deployment = {
+        "metadata": {"generation": 1, "annotations": build.annotations | Notes(**notes).annotations()},
+        "spec": {"replicas": replicas},
+        "status": counts | {"observedGeneration": 1},
+    }
+    return VariantState(deployment, pods)
+
+
+class Scene:
+    """A scene is one reconcile's view of a pair, with the plan that follows from it."""
+
+    def __init__(
+        self,
+        baseline,
+        speculative,
+        selected=BASELINE,
+        *,
+        now=NOON,
+        refusal=None,
+        status=None,
+        annotations=None,
+        **spec,
+    ):
+        replicas = {"baseline": baseline.replicas, "speculative": speculative.replicas}
+        live = specs.inference(**{"replicas": replicas} | spec) | {"status": status}
+        live["metadata"] |= {"namespace": "team", "annotations": annotations or {}}
+        inference = SpeculativeInference.parse(live)
+        self.pair = Pair.of(live, inference)
+        self.states = {BASELINE: baseline, SPECULATIVE: speculative}
+        self.validation = Validation(ready("Passed", "Fine."), True, Revision.of_each(inference, {}))
+        if refusal:
+            self.validation = replace(self.validation, health=refusal, passed=False, revisions={})
+        backends = {each: Backend(state.replicas, state.capacity) for each, state in self.states.items()}
+        self.situation = with_notes(
+            Situation(self.pair.controls, backends, selected),
+            {each: state.notes for each, state in self.states.items()},
+        )
+        self.plan = make_plan(
+            self.pair, self.validation, self.states, self.situation, self.situation.borrowed_by, now
+        )
+
+    @property
+    def canaries(self):
+        return {each: note.canary.phase for each, note in self.plan.notes.items() if note.canary}

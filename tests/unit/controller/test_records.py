@@ -1,0 +1,55 @@
+"""Only a conclusive result replaces the verdict in force, and that result is never pruned."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from specinference.api.resources import SpeculativeBenchmark
+from specinference.api.results import BenchmarkResult
+from specinference.controller.benchmark.records import expired, is_conclusive, new_record
+from specinference.controller.common.revision import Hashes
+from specinference.controller.common.verdicts import verdict_in_force
+from tests.harness import specs
+
+BENCHMARK = SpeculativeBenchmark.parse(specs.benchmark())
+SOUND, FAILING = {"requests": 40}, {"requests": 40, "errors": 9}
+
+
+def result(verdict, **scenario):
+    stored = specs.benchmark_result(verdict)
+    return BenchmarkResult.model_validate(stored | {"scenarios": [stored["scenarios"][0] | scenario]})
+
+
+RESULTS = [
+    *((result(verdict), True) for verdict in ("Faster", "Slower", "NoDifference", "Mixed")),
+    (result("Inconclusive"), False),
+    (result("Mixed", finished=False), False),
+    (result("Invalid", baseline=SOUND, speculative=FAILING), True),
+    (result("Invalid", baseline=SOUND, speculative=SOUND | {"loops": 5}), True),
+    (result("Invalid", baseline=SOUND, speculative=SOUND, lengthRatio=0.2), True),
+    (result("Invalid", baseline=SOUND, speculative=SOUND, lengthRatio=5), False),
+    (result("Invalid", baseline=FAILING, speculative=SOUND), False),
+    (result("Invalid", baseline=FAILING, speculative=FAILING), False),
+    (result("Invalid"), False),
+]
+
+
+@pytest.mark.parametrize(("found", "conclusive"), RESULTS)
+def test_which_results_are_conclusive(found, conclusive):
+    assert is_conclusive(found) is conclusive
+
+
+@given(st.lists(st.tuples(st.sampled_from(RESULTS), st.sampled_from("aab")), max_size=12))
+def test_the_last_conclusive_result_stays_in_force_and_stored_while_its_settings_run(runs):
+    records, in_force = [], {}
+    for (found, conclusive), settings in runs:
+        hashes = Hashes(settings, "s")
+        records.append(new_record(BENCHMARK, found, records, hashes))
+        if conclusive:
+            in_force = {hashes: records[-1]}
+        records = [record for record in records if record not in expired(records, hashes)]
+
+        assert len(records) <= 5
+        for its_hashes, record in in_force.items():
+            assert record in records
+            assert verdict_in_force(records, its_hashes) is record.verdict
