@@ -3,11 +3,15 @@
 
 | Variable | Effect |
 | --- | --- |
+| STAND_IN_IMPORT_SECONDS | how long it runs with no handler for SIGTERM, as vLLM does while it imports (0) |
 | NEURON_COMPILED_ARTIFACTS | loads a compiled model from this folder, or else compiles into it |
 | STAND_IN_COMPILE_SECONDS | how long a compile takes (1); without that folder, how long any start takes (0) |
 | STAND_IN_CRASH | prints this text, then some noise, and exits with 1 |
 | STAND_IN_CRASH_AT_WINDOW | crashes only at this `num_speculative_tokens` |
 | STAND_IN_SETTINGS | JSON that replaces fields of the scripted engine's `Settings` |
+
+STAND_IN_SETTINGS may also hold `dies_after_seconds`. The process then passes /health, but exits with 1 that
+long after its first completion request, and does so again after each restart.
 """
 
 import argparse
@@ -117,7 +121,7 @@ def load_or_compile(folder, arguments, window):
     return window
 
 
-def settings_for(arguments, window, guesses):
+def settings_for(arguments, window, guesses, overrides):
     tokens_per_step = round(sum(ACCEPTANCE**accepted for accepted in range(guesses + 1)))
     fields = {
         "model": arguments.served_model_name or arguments.model,
@@ -128,10 +132,24 @@ def settings_for(arguments, window, guesses):
         "tokens_per_chunk": tokens_per_step,
         "reply_tokens": 61,
     }
-    return Settings(**fields | json.loads(os.environ.get("STAND_IN_SETTINGS", "{}")))
+    return Settings(**fields | overrides)
 
 
-async def serve_until_sigterm(settings, host, port):
+def dying_after(seconds):
+    def die():
+        print("RuntimeError: the stand-in died under traffic", file=sys.stderr, flush=True)
+        os._exit(1)
+
+    @web.middleware
+    async def doom(request, handler):
+        if request.path.endswith("/completions"):
+            asyncio.get_running_loop().call_later(seconds, die)
+        return await handler(request)
+
+    return doom
+
+
+async def serve_until_sigterm(settings, host, port, dies_after_seconds):
     """On SIGTERM vLLM 0.9.1 ends its engine first: open streams fall silent, and it awaits their clients."""
     terminated = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, terminated.set)
@@ -148,6 +166,8 @@ async def serve_until_sigterm(settings, host, port):
 
     app = make_app(settings)
     app.middlewares.append(track)
+    if dies_after_seconds is not None:
+        app.middlewares.append(dying_after(dies_after_seconds))
     runner = web.AppRunner(app, access_log=None)
     await runner.setup()
     site = web.TCPSite(runner, host, port)
@@ -163,6 +183,7 @@ async def serve_until_sigterm(settings, host, port):
 
 
 def main():
+    time.sleep(float(os.environ.get("STAND_IN_IMPORT_SECONDS", "0")))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     arguments = parse_arguments()
     window = arguments.speculative_config.get("num_speculative_tokens", 0)
@@ -176,7 +197,10 @@ def main():
     else:
         time.sleep(float(os.environ.get("STAND_IN_COMPILE_SECONDS", "0")))
         guesses = window
-    asyncio.run(serve_until_sigterm(settings_for(arguments, window, guesses), arguments.host, arguments.port))
+    overrides = json.loads(os.environ.get("STAND_IN_SETTINGS", "{}"))
+    dies_after_seconds = overrides.pop("dies_after_seconds", None)
+    settings = settings_for(arguments, window, guesses, overrides)
+    asyncio.run(serve_until_sigterm(settings, arguments.host, arguments.port, dies_after_seconds))
 
 
 if __name__ == "__main__":
