@@ -21,6 +21,8 @@ async def drain(monitor: Monitor, *, minimum: float = 5, pause: float = 1, patie
         sample, now = monitor.sample, time.monotonic()
         if isinstance(monitor.failure, EngineDownError):
             return "the engine is down"
+        if not (monitor.has_answered or await monitor.is_healthy()):
+            return "the engine has not started"
         if sample and sample.activity != activity:
             activity, moved, quiet_readings = sample.activity, now, 0
         elif sample and not sample.busy:

@@ -9,7 +9,7 @@ import aiohttp
 from specinference.api.profiles import Profile
 from specinference.sidecar.ledger import Ledger
 from specinference.telemetry.samples import EngineSample
-from specinference.telemetry.scrape import ScrapeError, scrape, server_root
+from specinference.telemetry.scrape import EngineDownError, ScrapeError, scrape, server_root
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +27,8 @@ class Monitor:
         """Of the last reading. Where that failed, `failure` says why."""
         self.failure: ScrapeError | None = None
         self.failures = 0
+        self.has_answered = False
+        """Whether the engine has given metrics or passed /health since its port was last closed."""
         self._session = session
         self._url = url
         self._given_profile = profile
@@ -58,6 +60,7 @@ class Monitor:
         timeout = aiohttp.ClientTimeout(total=_TIMEOUT_SECONDS)
         try:
             async with self._session.get(f"{server_root(self._url)}/health", timeout=timeout) as response:
+                self.has_answered |= response.status == 200
                 return response.status == 200
         except (aiohttp.ClientError, TimeoutError):
             return False
@@ -65,7 +68,7 @@ class Monitor:
     def _note_sample(self, sample: EngineSample) -> None:
         if self.sample is None:
             log.info("the engine is up")
-        self.sample, self.failure = sample, None
+        self.sample, self.failure, self.has_answered = sample, None, True
         self.profile = sample.profile or self.profile
         self.ledger.add(sample)
 
@@ -74,3 +77,5 @@ class Monitor:
             log.warning("no metrics from the engine: %s", error)
         self.sample, self.failure = None, error.with_traceback(None)
         self.failures += 1
+        if isinstance(error, EngineDownError):
+            self.has_answered = False
