@@ -1,7 +1,8 @@
 """Runs a kubeconfig's credential plugin, such as `aws eks get-token`, as kubectl does.
 
-The library's runner hides the plugin's standard error, where it asks for a code or shows a login's address.
-It also tells a plugin nothing of the cluster, and only logs a failure, after which we would go on as nobody.
+Neither of the library's runners will do. Both hide the plugin's standard error, where it asks for a code or
+shows a login's address: the asynchronous one always, and the other when our output is piped. Neither ends a
+plugin that we have stopped waiting for, and a thread that runs one keeps the command from exiting.
 """
 
 import asyncio

@@ -1,5 +1,6 @@
 """Kubeconfigs as people have them, against a scripted API server."""
 
+import asyncio
 import base64
 import json
 import os
@@ -16,6 +17,7 @@ from specinference.api.kinds import Kind
 from specinference.cluster.client import ApiError, Client
 from specinference.cluster.connection import proxy_for
 from tests.harness.credentials import write_credentials
+from tests.harness.waiting import wait_for
 
 EXEC_VERSION = "client.authentication.k8s.io/v1"
 
@@ -161,6 +163,19 @@ async def test_a_plugin_that_is_missing_comes_with_its_own_hint(kubeconfig):
 
     with pytest.raises(InputError, match=r"absent cannot be run: No such file.* Ask the platform team.$"):
         await identity()
+
+
+async def test_a_plugin_is_ended_when_we_stop_waiting_for_it(kubeconfig, tmp_path):
+    note = tmp_path / "pid"
+    kubeconfig(plugin(f"import os, time; os.symlink(str(os.getpid()), {str(note)!r}); time.sleep(60)"))
+    login = asyncio.create_task(identity())
+    await asyncio.to_thread(wait_for, "the plugin to start", note.is_symlink)
+
+    login.cancel()
+    await asyncio.wait([login])
+
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(note.readlink().name), 0)
 
 
 async def test_a_user_that_acts_as_another_does_so_here_too(kubeconfig, server):
