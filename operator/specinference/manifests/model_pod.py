@@ -56,6 +56,8 @@ def pod_template(inference: SpeculativeInference, variant: Variant, image: str) 
             **parts.pod_identity(spec),
             **placement.placement(inference),
             "terminationGracePeriodSeconds": DRAIN_SECONDS,
+            # PID 1 loses a SIGTERM that comes before its handler, and would sit out the grace period.
+            "shareProcessNamespace": True,
             "initContainers": [_sidecar(inference, variant, image), _fetch(spec, variant, image)],
             "containers": [_engine(inference, variant)],
             "volumes": _volumes(inference, variant),

@@ -85,6 +85,7 @@ spec:
       - name: neuron
         resourceClaimTemplateName: qwen3-neuron-4fcf1a
       terminationGracePeriodSeconds: 300
+      shareProcessNamespace: true
       initContainers:
       - name: metrics
         image: specinference:golden
@@ -319,6 +320,7 @@ spec:
       - name: neuron
         resourceClaimTemplateName: qwen3-neuron-4fcf1a
       terminationGracePeriodSeconds: 300
+      shareProcessNamespace: true
       initContainers:
       - name: metrics
         image: specinference:golden

@@ -76,6 +76,7 @@ spec:
       - name: neuron
         resourceClaimTemplateName: qwen3-neuron-daa5de
       terminationGracePeriodSeconds: 300
+      shareProcessNamespace: true
       initContainers:
       - name: metrics
         image: specinference:golden
@@ -305,6 +306,7 @@ spec:
       - name: neuron
         resourceClaimTemplateName: qwen3-neuron-daa5de
       terminationGracePeriodSeconds: 300
+      shareProcessNamespace: true
       initContainers:
       - name: metrics
         image: specinference:golden

@@ -50,6 +50,7 @@ spec:
         effect: NoSchedule
       schedulerName: my-scheduler
       terminationGracePeriodSeconds: 300
+      shareProcessNamespace: true
       initContainers:
       - name: metrics
         image: specinference:golden
@@ -289,6 +290,7 @@ spec:
         effect: NoSchedule
       schedulerName: my-scheduler
       terminationGracePeriodSeconds: 300
+      shareProcessNamespace: true
       initContainers:
       - name: metrics
         image: specinference:golden

@@ -76,6 +76,7 @@ spec:
       - name: neuron
         resourceClaimTemplateName: qwen3-neuron-daa5de
       terminationGracePeriodSeconds: 300
+      shareProcessNamespace: true
       initContainers:
       - name: metrics
         image: specinference:golden
@@ -295,6 +296,7 @@ spec:
       - name: neuron
         resourceClaimTemplateName: qwen3-neuron-daa5de
       terminationGracePeriodSeconds: 300
+      shareProcessNamespace: true
       initContainers:
       - name: metrics
         image: specinference:golden

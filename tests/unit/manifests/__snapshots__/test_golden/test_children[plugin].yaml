@@ -50,6 +50,7 @@ spec:
         effect: NoSchedule
       schedulerName: my-scheduler
       terminationGracePeriodSeconds: 300
+      shareProcessNamespace: true
       initContainers:
       - name: metrics
         image: specinference:golden
@@ -279,6 +280,7 @@ spec:
         effect: NoSchedule
       schedulerName: my-scheduler
       terminationGracePeriodSeconds: 300
+      shareProcessNamespace: true
       initContainers:
       - name: metrics
         image: specinference:golden
