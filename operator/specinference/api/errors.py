@@ -1,10 +1,14 @@
 """The errors that people read. Their text names the cause and the remedy, and never holds a secret."""
 
+from specinference.api.job_reasons import JobReason
+
 
 class InputError(Exception):
     """Something that the user gave us cannot be used. A command prints it and exits with 2."""
 
-    def __init__(self, message: str, *, reason: str = "InvalidInput", curable: bool = False) -> None:
+    def __init__(
+        self, message: str, *, reason: JobReason = JobReason.INVALID_INPUT, curable: bool = False
+    ) -> None:
         super().__init__(message)
         self.reason = reason
         """Becomes the reason of a condition when a Job ends with this error."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from specinference.api.errors import InputError
+from specinference.api.job_reasons import JobReason
 from specinference.api.jobs import BenchmarkPlan
 from specinference.api.profiles import Variant
 from specinference.api.results import BenchmarkResult, Distribution
@@ -34,7 +35,7 @@ def run_benchmark(job: BenchmarkPlan, say: Callable[[str], None]) -> BenchmarkRe
         )
         run_load(experiment.run())
         if experiment.unreachable:  # this says nothing about speculation, so it must not become a verdict
-            raise InputError(str(experiment.problem), reason="EngineUnreachable", curable=True)
+            raise InputError(str(experiment.problem), reason=JobReason.ENGINE_UNREACHABLE, curable=True)
         result = summarise(experiment)
         if job.artifacts:
             result = _store(result, experiment, folder, f"{job.artifacts.rstrip('/')}/{job.run}")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from specinference.api.errors import InputError
+from specinference.api.job_reasons import JobReason
 from specinference.cli.job_output import run_job
 
 if TYPE_CHECKING:
@@ -88,7 +89,7 @@ def _check_prompts(spec: "InferenceSpec", claims: Claims, prompt_files: list[str
     except InputError as error:
         for name in prompt_files:  # a file that cannot be read is still the user's to hear of
             next(_conversations(name, claims))
-        yield warning("PromptsUnchecked", f"the prompts were not counted: {error}")
+        yield warning(JobReason.PROMPTS_UNCHECKED, f"the prompts were not counted: {error}")
         return
     for name in prompt_files:
         yield from check_prompts(spec, counter, name, _conversations(name, claims))

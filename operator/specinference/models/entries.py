@@ -24,6 +24,7 @@ from pydantic import Field
 
 from specinference.api.base import Stored
 from specinference.api.errors import InputError
+from specinference.api.job_reasons import JobReason
 from specinference.storage.download import Progress, download
 from specinference.storage.folders import FolderSource, explained
 from specinference.storage.source import Checksum, StoredFile
@@ -62,7 +63,9 @@ class Entry:
             try:
                 self._restore_copy(copy, marker, into, progress)
             except InputError as error:
-                if error.reason == "NoSpace":  # the pod's own disk, which a miss would fill just the same
+                if (
+                    error.reason == JobReason.NO_SPACE
+                ):  # the pod's own disk, which a miss would fill just the same
                     raise
                 progress(f"passing over a damaged copy in the cache: {error}")
                 self.rejected.add(copy)

@@ -1,12 +1,13 @@
 """The two kinds of thing that a check can say."""
 
+from specinference.api.job_reasons import JobReason
 from specinference.api.jobs import Finding
 
 
-def error(reason: str, message: str) -> Finding:
+def error(reason: JobReason, message: str) -> Finding:
     """The engine would not start, or would be wrong."""
     return Finding(severity="Error", reason=reason, message=message)
 
 
-def warning(reason: str, message: str) -> Finding:
+def warning(reason: JobReason, message: str) -> Finding:
     return Finding(severity="Warning", reason=reason, message=message)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from specinference.api.job_reasons import JobReason
 from specinference.api.jobs import Finding, PreflightPlan
 from specinference.models.config import ModelConfig
 from specinference.models.findings import error, warning
@@ -64,8 +65,8 @@ def judge_fit(plan: PreflightPlan, footprints: Sequence[Footprint]) -> Finding |
     if weights < capacity:
         remedy += ", or lower engine.maxModelLen or engine.maxNumSeqs"
     if weights + kv_cache > capacity:
-        return error("DoesNotFit", f"{need}. {remedy}")
-    return warning("TightFit", f"{need}, which leaves little for activations. {remedy}")
+        return error(JobReason.DOES_NOT_FIT, f"{need}. {remedy}")
+    return warning(JobReason.TIGHT_FIT, f"{need}, which leaves little for activations. {remedy}")
 
 
 def _own_kv_heads(kv_heads: int, own_heads: int, ranks: int) -> int:

@@ -14,6 +14,7 @@ from tokenizers import Tokenizer
 
 from specinference.api.errors import InputError
 from specinference.api.inference import InferenceSpec
+from specinference.api.job_reasons import JobReason
 from specinference.api.jobs import Finding
 from specinference.models.findings import error, warning
 from specinference.models.stored import StoredModel
@@ -86,14 +87,16 @@ def check_prompts(
     room = f"a context of {context} tokens with a window of {window}"
     if too_long.count:
         problem = f"{too_long.count:,} {of_all} leave no room for a reply in {room} ({too_long.longest})"
-        yield report("PromptsTooLong", f"{problem}. A benchmark drops them: raise engine.maxModelLen")
+        yield report(
+            JobReason.PROMPTS_TOO_LONG, f"{problem}. A benchmark drops them: raise engine.maxModelLen"
+        )
     if cut_short.count:
         problem = f"{cut_short.count:,} {of_all} leave too little room for their reply in {room}"
         remedy = "A benchmark shortens those replies: raise engine.maxModelLen, or lower maxTokens"
-        yield warning("RepliesCutShort", f"{problem} ({cut_short.longest}). {remedy}")
+        yield warning(JobReason.REPLIES_CUT_SHORT, f"{problem} ({cut_short.longest}). {remedy}")
     if refused.count:
         problem = f"the chat template refuses {refused.count:,} {of_all}, first prompt {refused.position}"
-        yield report("PromptsRefused", f"{problem}: check the roles of its turns, and their order")
+        yield report(JobReason.PROMPTS_REFUSED, f"{problem}: check the roles of its turns, and their order")
 
 
 @dataclass

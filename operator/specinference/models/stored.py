@@ -9,6 +9,7 @@ from typing import Any
 from specinference.api import references
 from specinference.api.base import digest
 from specinference.api.errors import InputError
+from specinference.api.job_reasons import JobReason
 from specinference.api.references import ClaimRef, HubRef, S3Ref
 from specinference.storage.download import Progress, download
 from specinference.storage.folders import FolderSource
@@ -55,11 +56,13 @@ def open_model(reference: str | Path, claims: Mapping[str, Path] | None = None) 
         found = {file.name: file for file in source.files(_may_be_needed)}
         if "config.json" not in found:
             remedy = "name the folder that holds the model in Hugging Face's format"
-            raise InputError(f"{source} has no config.json: {remedy}", reason="NotFound", curable=True)
+            raise InputError(
+                f"{source} has no config.json: {remedy}", reason=JobReason.NOT_FOUND, curable=True
+            )
         index, weights = _weights(source, found)
     except InputError as error:
-        if error.reason == "NotFound":
-            error.reason = "ModelNotFound"
+        if error.reason == JobReason.NOT_FOUND:
+            error.reason = JobReason.MODEL_NOT_FOUND
         raise
     unused = _FORMATS.keys() - {index}
     settings = {name: file for name, file in found.items() if _is_setting(name) and name not in unused}
@@ -77,7 +80,7 @@ def download_model(model: StoredModel, into: Path, progress: Progress, *, weight
 
 def damaged(source: object, name: str, problem: str) -> InputError:
     remedy = "copy or upload it again (in a Git clone, run git lfs pull)"
-    return InputError(f"{name} of {source} {problem}: {remedy}", reason="ModelDamaged", curable=True)
+    return InputError(f"{name} of {source} {problem}: {remedy}", reason=JobReason.MODEL_DAMAGED, curable=True)
 
 
 def _source(reference: str | Path, claims: Mapping[str, Path]) -> tuple[Source, str | None]:
@@ -122,10 +125,10 @@ def _weights(source: Source, found: Mapping[str, StoredFile]) -> tuple[str, tupl
             names = [single]
         if missing := [name for name in names if name not in found]:
             problem = f"{source} lacks {len(missing)} of its {len(names)} weight files, such as {missing[0]}"
-            raise InputError(f"{problem}: finish the upload", reason="ModelIncomplete", curable=True)
+            raise InputError(f"{problem}: finish the upload", reason=JobReason.MODEL_INCOMPLETE, curable=True)
         return index, tuple(found[name] for name in names)
     message = f"{source} has no weights: it needs *.safetensors or pytorch_model*.bin beside config.json"
-    raise InputError(message, reason="ModelIncomplete", curable=True)
+    raise InputError(message, reason=JobReason.MODEL_INCOMPLETE, curable=True)
 
 
 def _shards(source: Source, index: StoredFile) -> list[str]:
@@ -138,7 +141,7 @@ def _shards(source: Source, index: StoredFile) -> list[str]:
 def _read(source: Source, file: StoredFile) -> bytes:
     if file.size > _MAX_READ_BYTES:
         message = f"{file.name} of {source} is larger than the limit of 64 MiB: is it the right file?"
-        raise InputError(message, reason="ModelDamaged")
+        raise InputError(message, reason=JobReason.MODEL_DAMAGED)
     return source.read(file)
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from specinference.api.job_reasons import JobReason
 from specinference.api.jobs import Finding
 from specinference.models.config import ModelConfig, read_config
 from specinference.models.findings import error, warning
@@ -55,19 +56,19 @@ def compare_vocabularies(target: Vocabulary, draft: Vocabulary) -> Finding | Non
     remedy = f"Choose a draft with the tokenizer of {target.model}, usually a small model of its family"
     if target.size and draft.size and target.size != draft.size:
         sizes = f"{target.model} has a vocabulary of {target.size} tokens, and {draft.model} of {draft.size}"
-        return error("TokenizerMismatch", f"{sizes}. {remedy}")
+        return error(JobReason.TOKENIZER_MISMATCH, f"{sizes}. {remedy}")
     if not target.ids or not draft.ids:
         if target.opaque and target.opaque == draft.opaque:
             return None
         unread = draft if target.ids else target
         problem = f"{unread.model} has no tokenizer.json or vocab.json, so token IDs were not compared"
-        return warning("TokenizerUnverified", f"{problem}. Add the file to have them checked")
+        return warning(JobReason.TOKENIZER_UNVERIFIED, f"{problem}. Add the file to have them checked")
     differing = {token for token, _ in target.ids.items() ^ draft.ids.items()}
     if serious := {token for token in differing if not _is_harmless(token, target, draft)}:
-        return error("TokenizerMismatch", f"{_difference(serious, target, draft)}. {remedy}")
+        return error(JobReason.TOKENIZER_MISMATCH, f"{_difference(serious, target, draft)}. {remedy}")
     if differing:
         effect = "Only added tokens differ: replies are not affected, but the draft will not guess these"
-        return warning("AddedTokensDiffer", f"{_difference(differing, target, draft)}. {effect}")
+        return warning(JobReason.ADDED_TOKENS_DIFFER, f"{_difference(differing, target, draft)}. {effect}")
     return None
 
 

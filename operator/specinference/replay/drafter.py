@@ -11,6 +11,7 @@ from transformers import AutoModelForCausalLM
 from transformers.utils import logging
 
 from specinference.api.errors import InputError
+from specinference.api.job_reasons import JobReason
 from specinference.replay.walk import Transcript
 
 SLICE_TOKENS = 256
@@ -27,14 +28,16 @@ class Drafter:
         except Exception as error:  # each architecture and quantization fails in its own way
             cause = str(error).strip().partition("\n")[0][:200]
             message = f"transformers cannot run {name} on CPU: {cause}"
-            raise InputError(message, reason="ReplayUnsupported") from None
+            raise InputError(message, reason=JobReason.REPLAY_UNSUPPORTED) from None
         model = model.float().eval()  # few CPUs are quick at 16 bits
         self._body, self._head = model.base_model, model.get_output_embeddings()
         # transformers is renaming this, in arguments and results alike, and would ignore the wrong name.
         arguments = inspect.signature(self._body.forward).parameters
         self._cache_name = "cache" if "cache" in arguments else "past_key_values"
         if self._cache_name not in arguments:
-            raise InputError(f"{name} keeps no attention cache to replay with", reason="ReplayUnsupported")
+            raise InputError(
+                f"{name} keeps no attention cache to replay with", reason=JobReason.REPLAY_UNSUPPORTED
+            )
 
     def matches(self, transcript: Transcript) -> list[bool]:
         """For each token of the reply, whether it is the draft's first choice after all that came before."""

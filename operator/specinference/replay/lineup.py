@@ -5,6 +5,7 @@ from pathlib import Path
 
 from specinference.api import references
 from specinference.api.errors import InputError
+from specinference.api.job_reasons import JobReason
 from specinference.api.jobs import Finding
 from specinference.api.profiles import Method
 from specinference.api.references import HubRef
@@ -14,7 +15,7 @@ from specinference.models.stored import StoredModel, open_model
 from specinference.models.vocabulary import compare_tokenizers
 from specinference.models.weights import parameter_count
 
-_NOT_THE_DRAFTS_FAULT = ("StorageUnreachable", "NoSpace")
+_NOT_THE_DRAFTS_FAULT = (JobReason.STORAGE_UNREACHABLE, JobReason.NO_SPACE)
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def admit(draft: Draft, target: StoredModel, plan: ReplayPlan) -> Entrant | Drop
         stored = open_reference(draft.draft_model)
         for finding in _findings(draft, stored, target, plan):
             if finding.severity == "Error":
-                raise InputError(finding.message, reason=finding.reason, curable=True)
+                raise InputError(finding.message, reason=JobReason(finding.reason), curable=True)
         facts = {"pinned": _pinned(draft.draft_model, stored), "parameters": parameter_count(stored)}
     except InputError as error:
         if error.reason in _NOT_THE_DRAFTS_FAULT:

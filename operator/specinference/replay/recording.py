@@ -9,6 +9,7 @@ from time import perf_counter
 from typing import Any
 
 from specinference.api.errors import InputError
+from specinference.api.job_reasons import JobReason
 from specinference.api.replay import ReplayPlan
 from specinference.api.workloads import Workload
 from specinference.bench.client import CHAT_PATH, Client, api_key, open_session, server_url
@@ -56,7 +57,7 @@ async def record(
                 await recorder.record(server, workload, samples[workload.name])
         except RequestError as error:
             message = f"the baseline at {url} failed: {describe(error, recorder.private, key)}"
-            raise InputError(message, reason="BaselineFailed", curable=True) from None
+            raise InputError(message, reason=JobReason.BASELINE_FAILED, curable=True) from None
     return recorder.recording
 
 

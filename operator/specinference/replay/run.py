@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from specinference.api.errors import InputError
+from specinference.api.job_reasons import JobReason
 from specinference.api.profiles import Method
 from specinference.api.replay import DroppedDraft, ReplayedDraft, ReplayPlan, ReplayResult
 from specinference.api.workloads import PromptSubset, Workload
@@ -107,4 +108,6 @@ def _sample(workload: Workload, plan: ReplayPlan) -> list[Prompt]:
 def _require_the_extra() -> None:
     if not (find_spec("torch") and find_spec("transformers")):
         remedy = 'run pip install ".[predict]" in a clone of specinference, or use its replay image'
-        raise InputError(f"replay needs torch and transformers: {remedy}", reason="ReplayUnavailable")
+        raise InputError(
+            f"replay needs torch and transformers: {remedy}", reason=JobReason.REPLAY_UNAVAILABLE
+        )

@@ -8,6 +8,7 @@ from jinja2 import TemplateError
 from transformers import AutoTokenizer
 
 from specinference.api.errors import InputError
+from specinference.api.job_reasons import JobReason
 from specinference.bench.prompts import text_of
 
 _COMPARED_CHARACTERS = 12
@@ -43,7 +44,7 @@ class TargetTokenizer:
         if not self._spells(ids, text):
             raise InputError(
                 f"the baseline's token IDs are not those of {self._name}: name the model that it runs",
-                reason="TokenizerMismatch",
+                reason=JobReason.TOKENIZER_MISMATCH,
             )
         return ids
 

@@ -15,6 +15,7 @@ from contextlib import closing
 from pathlib import Path
 
 from specinference.api.errors import InputError
+from specinference.api.job_reasons import JobReason
 from specinference.storage.folders import explained
 from specinference.storage.source import CHUNK_BYTES, Checksum, Source, StoredFile
 
@@ -32,7 +33,7 @@ def download(
     for file in files:
         if not _stays_inside(file.name):
             message = f"{source} lists {file.name!r}, which would leave its folder: remove that file"
-            raise InputError(message, reason="UnsafeFileName")
+            raise InputError(message, reason=JobReason.UNSAFE_FILE_NAME)
     with explained("write", folder):
         folder.mkdir(parents=True, exist_ok=True)
         _renew_receipt(files, folder)
@@ -78,7 +79,7 @@ class _Download:
     def _check_room(self, needed: int) -> None:
         if needed > (free := shutil.disk_usage(self._folder).free):
             problem = f"{self._source} needs {in_units(needed)}, and {self._folder} has {in_units(free)} free"
-            raise InputError(f"{problem}: use a larger disk", reason="NoSpace", curable=True)
+            raise InputError(f"{problem}: use a larger disk", reason=JobReason.NO_SPACE, curable=True)
 
     def _bring(self, file: StoredFile) -> None:
         path = self._folder / file.name
@@ -87,7 +88,7 @@ class _Download:
             try:
                 is_sound = self._complete(file, _partial(path))
             except InputError as error:
-                if error.reason != "ChecksumMismatch":
+                if error.reason != JobReason.CHECKSUM_MISMATCH:
                     raise
                 is_sound = False  # S3's checksum is verified after the last byte has been written
             if self._stopped.is_set():
@@ -97,7 +98,7 @@ class _Download:
                 return
             _partial(path).unlink()
         message = f"{file.name} of {self._source} does not match its checksum: check the source and any proxy"
-        raise InputError(message, reason="ChecksumMismatch", curable=True)
+        raise InputError(message, reason=JobReason.CHECKSUM_MISMATCH, curable=True)
 
     def _complete(self, file: StoredFile, partial: Path) -> bool:
         with partial.open("a+b") as stream:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from specinference.api.errors import InputError
+from specinference.api.job_reasons import JobReason
 from specinference.api.references import ClaimRef, ConfigMapRef, S3Ref
 from specinference.storage.folders import explained
 from specinference.storage.source import CHUNK_BYTES, Chunks
@@ -40,7 +41,7 @@ def open_file(location: Location) -> Iterator[OpenFile]:
     if isinstance(location, ConfigMapRef) and not _path(location).exists():
         command = f"kubectl create configmap {location.name} --from-file={location.key}"
         message = f"cannot find {location}: correct the reference, or run `{command}`"
-        raise InputError(message, reason="NotFound", curable=True)
+        raise InputError(message, reason=JobReason.NOT_FOUND, curable=True)
     with explained("read", location):
         stream = _path(location).open("rb")
     with stream:
@@ -62,7 +63,7 @@ def upload_file(source: Path, location: Location) -> None:
 
 def _key(location: S3Ref) -> str:
     if not location.key:
-        raise InputError(f"{location} is a bucket: name a file in it", reason="NotFound")
+        raise InputError(f"{location} is a bucket: name a file in it", reason=JobReason.NOT_FOUND)
     return location.key
 
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from specinference.api.errors import InputError
+from specinference.api.job_reasons import JobReason
 from specinference.storage.source import CHUNK_BYTES, Chunks, Store, StoredFile
 
 
@@ -44,7 +45,7 @@ class FolderSource(Store):
         with explained("read", f"{self}/{file.name}"), (self.folder / file.name).open("rb", 0) as stream:
             if (size := os.fstat(stream.fileno()).st_size) != file.size:
                 message = f"{self}/{file.name} has {size:,} bytes, not {file.size:,}: is it being written?"
-                raise InputError(message, reason="SourceChanged", curable=True)
+                raise InputError(message, reason=JobReason.SOURCE_CHANGED, curable=True)
             stream.seek(start)
             while start < end and (chunk := stream.read(min(CHUNK_BYTES, end - start))):
                 start += len(chunk)
@@ -60,18 +61,21 @@ def _walk(folder: Path) -> Iterator[Path]:
             yield from _walk(path)
 
 
-_MISSING = "NotFound", "correct the path, or put the files there"
-_FULL = "NoSpace", "free some space, or use a larger volume"
+_MISSING = JobReason.NOT_FOUND, "correct the path, or put the files there"
+_FULL = JobReason.NO_SPACE, "free some space, or use a larger volume"
 _REMEDIES = {
     errno.ENOENT: _MISSING,
     errno.ENOTDIR: _MISSING,
-    errno.EISDIR: ("NotFound", "name a file in it"),
-    errno.EACCES: ("AccessDenied", "change its owner or mode; our containers run as uid 65532"),
-    errno.EPERM: ("AccessDenied", "change its owner; S3 Mountpoint needs allow-delete or allow-overwrite"),
-    errno.EROFS: ("AccessDenied", "use a volume that can be written"),
+    errno.EISDIR: (JobReason.NOT_FOUND, "name a file in it"),
+    errno.EACCES: (JobReason.ACCESS_DENIED, "change its owner or mode; our containers run as uid 65532"),
+    errno.EPERM: (
+        JobReason.ACCESS_DENIED,
+        "change its owner; S3 Mountpoint needs allow-delete or allow-overwrite",
+    ),
+    errno.EROFS: (JobReason.ACCESS_DENIED, "use a volume that can be written"),
     errno.ENOSPC: _FULL,
     errno.EDQUOT: _FULL,
-    errno.EFBIG: ("NoSpace", "past 78 GiB a file, S3 Mountpoint needs a larger write-part-size"),
+    errno.EFBIG: (JobReason.NO_SPACE, "past 78 GiB a file, S3 Mountpoint needs a larger write-part-size"),
 }
 
 
@@ -81,6 +85,6 @@ def explained(verb: str, place: object) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        reason, remedy = _REMEDIES.get(error.errno or 0, ("StorageUnreachable", "check the volume"))
+        reason, remedy = _REMEDIES.get(error.errno or 0, (JobReason.STORAGE_UNREACHABLE, "check the volume"))
         message = f"cannot {verb} {place} ({error.strerror or error}): {remedy}"
         raise InputError(message, reason=reason, curable=True) from None

@@ -19,6 +19,7 @@ from requests.adapters import HTTPAdapter
 
 from specinference import __version__
 from specinference.api.errors import InputError
+from specinference.api.job_reasons import JobReason
 from specinference.api.references import HubRef
 from specinference.storage.retries import TransientError, retrying
 from specinference.storage.source import CHUNK_BYTES, Checksum, Chunks, Source, StoredFile
@@ -149,7 +150,7 @@ class HubSource(Source):
                 yield reply
         except ValueError:
             message = "HF_ENDPOINT or a proxy variable is not a URL: write it as https://host"
-            raise InputError(message, reason="StorageUnreachable") from None
+            raise InputError(message, reason=JobReason.STORAGE_UNREACHABLE) from None
         except requests.exceptions.SSLError:
             problem = f"TLS to {self._host} failed for {self} (a private CA goes in REQUESTS_CA_BUNDLE)"
             raise TransientError(problem) from None
@@ -170,27 +171,30 @@ class HubSource(Source):
         reason, message = self._explain(reply)
         return InputError(message, reason=reason, curable=True)
 
-    def _explain(self, reply: requests.Response) -> tuple[str, str]:
+    def _explain(self, reply: requests.Response) -> tuple[JobReason, str]:
         code, words = reply.headers.get("X-Error-Code"), reply.headers.get("X-Error-Message", "")
         repo, revision = self._reference.repo, self._reference.revision or "main"
         if code == "GatedRepo":
             whose = "as the owner of the token in" if self._token else "and put your token in"
             remedy = f"accept its terms on its page on the hub, {whose} {_TOKEN_HOME}"
-            return "AccessDenied", f"{repo} is gated: {remedy}"
+            return JobReason.ACCESS_DENIED, f"{repo} is gated: {remedy}"
         if code == "RevisionNotFound":
-            return "NotFound", f"{repo} has no revision {revision}: name a branch, tag or commit"
+            return JobReason.NOT_FOUND, f"{repo} has no revision {revision}: name a branch, tag or commit"
         if code == "EgressLimitReached":
             remedy = "raise it on the hub, or copy the model to S3 or a volume"
-            return "AccessDenied", f"the account's download allowance on {self._host} is used up: {remedy}"
+            message = f"the account's download allowance on {self._host} is used up: {remedy}"
+            return JobReason.ACCESS_DENIED, message
         if words == "Access to this resource is disabled.":
-            return "AccessDenied", f"{repo} has been disabled on {self._host}: name another copy of it"
+            message = f"{repo} has been disabled on {self._host}: name another copy of it"
+            return JobReason.ACCESS_DENIED, message
         if words.startswith("Invalid credentials"):
-            return "AccessDenied", f"{self._host} does not accept the token: put a valid one in {_TOKEN_HOME}"
+            message = f"{self._host} does not accept the token: put a valid one in {_TOKEN_HOME}"
+            return JobReason.ACCESS_DENIED, message
         if reply.status_code in (401, 404):  # the hub answers 401 to a stranger, to hide what is private
             remedy = f"correct the name, or put a token that may read it in {_TOKEN_HOME}"
-            return "NotFound", f"{repo} is not on {self._host}, or is private: {remedy}"
+            return JobReason.NOT_FOUND, f"{repo} is not on {self._host}, or is private: {remedy}"
         remedy = f"check the rights of the token in {_TOKEN_HOME}"
-        return "AccessDenied", f"{self._host} refused {self} ({reply.status_code}): {remedy}"
+        return JobReason.ACCESS_DENIED, f"{self._host} refused {self} ({reply.status_code}): {remedy}"
 
 
 def _host_of(url: str) -> str:
@@ -204,7 +208,7 @@ def _token() -> str | None:
         return None
     if token and not re.fullmatch(r"[!-~]+", token):
         message = f"the hub token holds a space or an odd character: put the token alone in {_TOKEN_HOME}"
-        raise InputError(message, reason="AccessDenied", curable=True)
+        raise InputError(message, reason=JobReason.ACCESS_DENIED, curable=True)
     return token
 
 

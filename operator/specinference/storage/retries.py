@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from specinference.api.errors import InputError
+from specinference.api.job_reasons import JobReason
 
 ATTEMPTS = 6
 FIRST_DELAY = 0.25
@@ -19,7 +20,7 @@ class TransientError(InputError):
     """Worth another attempt at once. Should every attempt fail, it is fit for the user as it is."""
 
     def __init__(self, problem: str, remedy: str = _CHECK_THE_WAY, *, retry_after: float = 0) -> None:
-        super().__init__(f"{problem}. {remedy}", reason="StorageUnreachable", curable=True)
+        super().__init__(f"{problem}. {remedy}", reason=JobReason.STORAGE_UNREACHABLE, curable=True)
         self.retry_after = retry_after
 
 

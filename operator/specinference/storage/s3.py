@@ -13,6 +13,7 @@ from botocore import exceptions
 from botocore.config import Config
 
 from specinference.api.errors import InputError
+from specinference.api.job_reasons import JobReason
 from specinference.api.references import S3Ref
 from specinference.storage.retries import TransientError, retrying
 from specinference.storage.source import CHUNK_BYTES, Chunks, Store, StoredFile
@@ -119,13 +120,13 @@ def _explained(place: S3Ref, action: str) -> Iterator[None]:
         raise TransientError(f"cannot reach S3 for {place} ({type(error).__name__})") from None
     except exceptions.FlexibleChecksumError:
         message = f"{place} does not match its checksum: try again, or upload it again"
-        raise InputError(message, reason="ChecksumMismatch", curable=True) from None
+        raise InputError(message, reason=JobReason.CHECKSUM_MISMATCH, curable=True) from None
     except exceptions.NoCredentialsError:
         message = f"no AWS credentials to reach {place}: provide them ({_IDENTITY})"
-        raise InputError(message, reason="AccessDenied", curable=True) from None
+        raise InputError(message, reason=JobReason.ACCESS_DENIED, curable=True) from None
     except (exceptions.BotoCoreError, ValueError) as error:
         message = f"cannot use {place}: {error}. Correct the AWS settings in the environment"
-        raise InputError(message, reason="StorageUnreachable", curable=True) from None
+        raise InputError(message, reason=JobReason.STORAGE_UNREACHABLE, curable=True) from None
 
 
 def _refusal(place: S3Ref, action: str, error: exceptions.ClientError) -> InputError:
@@ -134,7 +135,7 @@ def _refusal(place: S3Ref, action: str, error: exceptions.ClientError) -> InputE
     status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
     if status == 429 or status >= 500 or code in _TRANSIENT_CODES:
         return TransientError(f"AWS keeps answering {status} for {place}")
-    reason = "AccessDenied"
+    reason = JobReason.ACCESS_DENIED
     if error.operation_name.startswith("AssumeRole"):  # the first request is what fetches the credentials
         message = f"AWS refused the role for {place} ({code}): check the role's trust policy ({_IDENTITY})"
     elif code in _CREDENTIAL_CODES:
@@ -145,9 +146,10 @@ def _refusal(place: S3Ref, action: str, error: exceptions.ClientError) -> InputE
         message = f"{place} is archived: restore it in S3, then try again"
     elif status == 404:
         missing = f"the bucket {place.bucket}" if code == "NoSuchBucket" else place
-        reason, message = "NotFound", f"{missing} does not exist: correct the reference, or upload it"
+        reason = JobReason.NOT_FOUND
+        message = f"{missing} does not exist: correct the reference, or upload it"
     elif status == 412:
-        reason = "SourceChanged"
+        reason = JobReason.SOURCE_CHANGED
         message = f"{place} was replaced while it was being read: try again once the upload has ended"
     else:
         message = f"S3 refused {place} ({code}): check the region, and allow {action} on it ({_IDENTITY})"

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from specinference.api.errors import InputError
+from specinference.api.job_reasons import JobReason
 from specinference.bench.prompts.decoding import TextStream, numbered_lines
 from specinference.bench.prompts.faults import (
     FILE_TOO_LARGE,
@@ -24,7 +25,7 @@ from specinference.storage.files import OpenFile
 
 _Record = TypeVar("_Record")
 
-REASON = "InvalidPrompts"
+REASON = JobReason.INVALID_PROMPTS
 
 
 @contextmanager
