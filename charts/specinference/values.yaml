@@ -14,9 +14,12 @@ replayImage: ""
 # For the operator's pod, as [{name: ...}]. Model pods and Jobs take theirs from spec.pod.imagePullSecrets.
 imagePullSecrets: []
 
-# The namespaces to serve, which must exist. The operator gets a Role in each, and no right outside them.
+# The namespaces to serve, which must exist. The operator gets a Role in each, and outside them only its Lease.
 # Empty means the whole cluster.
 watchNamespaces: []
+
+# One replica leads, and the others wait to take over. 0 stops the operator, and leaves the models serving.
+replicas: 2
 
 # debug, info, warning or error.
 logLevel: info
@@ -40,6 +43,7 @@ podLabels: {}
 podAnnotations: {}
 nodeSelector: {}
 tolerations: []
+# The replicas prefer different nodes, unless this has a podAntiAffinity of its own, which may be {}.
 affinity: {}
 priorityClassName: ""
 

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from tests.harness.argocd import EXAMPLES as ARGOCD
-from tests.harness.chart import CHART, EVERY_SWITCH, template
+from tests.harness.chart import CHART, EVERY_SWITCH, rendered, template
 from tests.harness.control_plane import ControlPlane
 from tests.harness.waiting import wait_for
 
@@ -34,6 +34,8 @@ RIGHTS = {
     "/events": "create",
 }
 GRANTED = {(resource, verb) for resource, verbs in RIGHTS.items() for verb in verbs.split()}
+LEASES = {("coordination.k8s.io/leases", verb) for verb in ("get", "create", "patch")}
+ROLLING = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
 
 
 @pytest.fixture(scope="module")
@@ -48,9 +50,9 @@ def cluster():
 
 @pytest.fixture
 def install(cluster):
-    def install(values=None, chart=CHART):
+    def install(values=None, *flags, chart=CHART):
         command = ("upgrade", "--install", "specinference", chart, f"--namespace={NAMESPACE}", "--values=-")
-        return cluster.helm(*command, stdin=json.dumps(values or {})).stdout
+        return cluster.helm(*command, *flags, stdin=json.dumps(values or {})).stdout
 
     yield install
     cluster.helm("uninstall", "specinference", f"--namespace={NAMESPACE}", "--ignore-not-found")
@@ -80,19 +82,50 @@ def wait_for_rights(cluster, user, namespace, expected, group=""):
     wait_for(f"the rights of {user} in {namespace}", check)
 
 
-def test_the_operators_pod_is_admitted_where_pod_security_is_restricted(cluster, install):
+def test_the_operators_pods_are_admitted_where_pod_security_is_restricted(cluster, install):
     assert "serves the whole cluster" in install()
-    wait_for("the operator's pod", lambda: cluster.list("Pod", NAMESPACE))
+    wait_for("the operator's pods", lambda: len(cluster.list("Pod", NAMESPACE)) == 2)
     spec = cluster.get("Deployment", "specinference", NAMESPACE)["spec"]
-    assert (spec["replicas"], spec["strategy"]) == (1, {"type": "Recreate"})
+    assert (spec["replicas"], spec["strategy"]) == (2, ROLLING)
+
+
+def test_an_upgrade_that_reuses_the_values_of_a_single_replica_gets_two(cluster, install, tmp_path):
+    older = shutil.copytree(CHART, tmp_path / "chart")
+    values = yaml.safe_load((older / "values.yaml").read_text())
+    del values["replicas"]
+    (older / "values.yaml").write_text(json.dumps(values))
+    (older / "templates/disruption-budget.yaml").unlink()
+    (deployment,) = rendered("Deployment")
+    deployment["spec"] |= {"replicas": 1, "strategy": {"type": "Recreate"}}
+    (older / "templates/deployment.yaml").write_text(yaml.safe_dump(deployment))
+    install(chart=older)
+
+    install({}, "--reuse-values")
+
+    spec = cluster.get("Deployment", "specinference", NAMESPACE)["spec"]
+    assert (spec["replicas"], spec["strategy"]) == (2, ROLLING)
+    assert cluster.get("PodDisruptionBudget", "specinference", NAMESPACE)
 
 
 def test_the_operator_has_exactly_its_rights_everywhere_or_in_the_named_namespaces(cluster, install):
     install()
     wait_for_rights(cluster, OPERATOR, "other", GRANTED)
     install({"watchNamespaces": ["models"]})
-    for namespace, expected in (("models", GRANTED), ("other", set()), (NAMESPACE, set())):
+    for namespace, expected in (("models", GRANTED), ("other", set()), (NAMESPACE, LEASES)):
         wait_for_rights(cluster, OPERATOR, namespace, expected)
+
+
+@pytest.mark.parametrize("watched", [[], [NAMESPACE]])
+def test_the_operator_may_read_and_change_only_its_own_lease(cluster, install, watched):
+    install({"watchNamespaces": watched})
+    wait_for_rights(cluster, OPERATOR, NAMESPACE, GRANTED | LEASES)
+
+    def may(verb, lease):
+        question = ("auth", "can-i", verb, f"leases/{lease}", f"--as={OPERATOR}", f"--namespace={NAMESPACE}")
+        return cluster.kubectl(*question, check=False).stdout.strip()
+
+    for verb in ("get", "patch"):
+        assert (may(verb, "specinference"), may(verb, "other")) == ("yes", "no")
 
 
 def test_the_built_in_roles_gain_our_kinds_but_may_not_write_a_status(cluster, install):

@@ -1,4 +1,4 @@
-"""The chart as a user installs it: with Helm, its operator a real pod in a restricted namespace."""
+"""The chart as a user installs it: with Helm, its operator real pods in a restricted namespace."""
 
 import json
 
@@ -16,10 +16,12 @@ def install(cluster):
 
 
 def upgrade(cluster, **values):
-    """Returns once the operator is ready with these values laid over the chart's defaults."""
+    """Returns once every replica is ready with these values laid over the chart's defaults."""
     command = ("upgrade", "--install", NAME, CHART, f"--namespace={NAMESPACE}", "--reset-values")
     try:
         cluster.helm(*command, "--values=-", "--wait", "--timeout=5m", stdin=json.dumps(values))
+        # Helm may be content with one new replica, while an old one still leads.
+        cluster.kubectl("rollout", "status", f"deployment/{NAME}", f"--namespace={NAMESPACE}", "--timeout=5m")
     except HarnessError as error:
         raise HarnessError(f"{error}\n{describe(cluster, NAMESPACE)}") from None
 

@@ -28,3 +28,19 @@ labels:
 {{ .repository }}:{{ .tag | default $.Chart.AppVersion }}{{ with .digest }}@{{ . }}{{ end }}
 {{- end -}}
 {{- end -}}
+
+{{/* `helm upgrade --reuse-values` from 0.1.0 has no such key, and `default` would replace a 0 too. */}}
+{{- define "specinference.replicas" -}}
+{{- kindIs "invalid" .Values.replicas | ternary 2 .Values.replicas | int -}}
+{{- end -}}
+
+{{- define "specinference.affinity" -}}
+{{- $affinity := .Values.affinity | default dict | deepCopy -}}
+{{- if not (hasKey $affinity "podAntiAffinity") -}}
+{{- $selector := dict "matchLabels" (include "specinference.selector" . | fromYaml) -}}
+{{- $term := dict "topologyKey" "kubernetes.io/hostname" "labelSelector" $selector -}}
+{{- $preferred := list (dict "weight" 100 "podAffinityTerm" $term) -}}
+{{- $_ := set $affinity "podAntiAffinity" (dict "preferredDuringSchedulingIgnoredDuringExecution" $preferred) -}}
+{{- end -}}
+{{- toYaml $affinity -}}
+{{- end -}}

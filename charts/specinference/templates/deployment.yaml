@@ -3,10 +3,13 @@ kind: Deployment
 metadata:
   {{- include "specinference.metadata" (dict "root" .) | nindent 2 }}
 spec:
-  # The operator takes no lock, and two versions at once would undo each other's work.
-  replicas: 1
+  replicas: {{ include "specinference.replicas" . }}
   strategy:
-    type: Recreate
+    type: RollingUpdate
+    # With no surge, an upgrade needs no spare room, even where each replica must have a node of its own.
+    rollingUpdate:
+      maxSurge: 0
+      maxUnavailable: 1
   selector:
     matchLabels:
       {{- include "specinference.selector" . | nindent 6 }}
@@ -27,7 +30,9 @@ spec:
         runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
-      {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+      affinity:
+        {{- include "specinference.affinity" . | nindent 8 }}
+      {{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "priorityClassName" }}
       {{- with get $.Values $field }}
       {{- dict $field . | toYaml | nindent 6 }}
       {{- end }}
@@ -46,6 +51,9 @@ spec:
             - --replay-image={{ . }}
             {{- end }}
             - --own-service-account={{ .Release.Namespace }}/{{ include "specinference.name" . }}
+            - --leader-elect
+            - --leader-election-namespace={{ .Release.Namespace }}
+            - --leader-election-id={{ include "specinference.name" . }}
             - --health-port=8080
             - --metrics-port=8081
             - --log-level={{ .Values.logLevel }}

@@ -55,6 +55,40 @@ def test_the_operator_is_told_its_namespaces_and_its_identity():
     )
 
 
+@pytest.mark.parametrize(
+    ("values", "replicas"), [({}, 2), ({"replicas": None}, 2), *(({"replicas": n}, n) for n in (0, 1, 3))]
+)
+def test_any_number_of_replicas_elects_a_leader_and_several_get_a_budget(values, replicas):
+    (deployment,) = rendered("Deployment", values, release="ml", namespace="platform")
+    budgets = rendered("PodDisruptionBudget", values, release="ml", namespace="platform")
+
+    spec = deployment["spec"]
+    assert spec["replicas"] == replicas
+    assert {
+        "--leader-elect",
+        "--leader-election-namespace=platform",
+        "--leader-election-id=ml-specinference",
+    } < set(spec["template"]["spec"]["containers"][0]["args"])
+    budget = {"maxUnavailable": 1, "unhealthyPodEvictionPolicy": "AlwaysAllow", "selector": spec["selector"]}
+    assert [each["spec"] for each in budgets] == ([budget] if replicas > 1 else [])
+
+
+def test_the_replicas_prefer_different_nodes_unless_the_user_has_a_rule_for_that():
+    def affinity(**own):
+        return operator_pod({"affinity": own})["spec"]["affinity"]
+
+    default = affinity()
+    (preference,) = default["podAntiAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"]
+    term = preference["podAffinityTerm"]
+    assert term["topologyKey"] == "kubernetes.io/hostname"
+    assert term["labelSelector"]["matchLabels"].items() < operator_pod()["metadata"]["labels"].items()
+
+    nodes = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": []}}
+    assert affinity(nodeAffinity=nodes) == default | {"nodeAffinity": nodes}
+    for own in ({}, {"requiredDuringSchedulingIgnoredDuringExecution": [term]}):
+        assert affinity(podAntiAffinity=own) == {"podAntiAffinity": own}
+
+
 def test_placement_reaches_the_pod_and_a_label_cannot_break_the_selector():
     placement = {
         "imagePullSecrets": [{"name": "registry"}],
@@ -77,6 +111,8 @@ def test_placement_reaches_the_pod_and_a_label_cannot_break_the_selector():
         ("watchNamespaces={Team_A}", "watchNamespaces"),
         ("image.repository=registry.example.com/specinference:1.0", "repository"),
         ("image.digest=abc", "digest"),
+        ("replicas=-1", "replicas"),
+        ("replicas=two", "replicas"),
     ],
 )
 def test_a_wrong_value_is_refused_by_name(setting, named):
@@ -106,6 +142,7 @@ def test_a_namespace_administrator_can_switch_off_all_that_is_cluster_wide():
         "Role",
         "RoleBinding",
         "Deployment",
+        "PodDisruptionBudget",
     }
 
 
