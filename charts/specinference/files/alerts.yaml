@@ -12,7 +12,7 @@ groups:
           runbook: docs/monitoring.md#specinferenceenginedown
 
       # A pod that has vanished exports nothing, so this asks the operator who should be serving.
-      # A pair that was scaled to zero counts as ready.
+      # A pair that was scaled to zero counts as ready. While both variants serve, one engine is enough.
       - alert: SpecInferenceFrontServiceDown
         expr: |
           max by (namespace, inference, variant) (
@@ -23,7 +23,11 @@ groups:
             )
           )
           and on (namespace, inference) max_over_time(specinference_engine_up[1d]) == 1
-          unless on (namespace, inference, variant) specinference_engine_up == 1
+          unless on (namespace, inference) (
+            specinference_engine_up == 1
+            and on (namespace, inference, variant)
+            label_replace(specinference_serving == 1, "namespace", "$1", "resource_namespace", "(.+)")
+          )
         for: 2m
         labels:
           severity: critical
@@ -61,10 +65,10 @@ groups:
           summary: The {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} cannot go on without a change.
           runbook: docs/monitoring.md#specinferenceresourcestalled
 
-      # Hung, gone, or failing at everything.
+      # Hung, gone, or failing at everything. A standby's heartbeat says nothing of the leader's work.
       - alert: SpecInferenceOperatorNotReconciling
         expr: |
-          time() - min(specinference_last_heartbeat_timestamp_seconds) > 300
+          time() - min(specinference_last_heartbeat_timestamp_seconds unless specinference_leader == 0) > 300
           or absent(specinference_last_heartbeat_timestamp_seconds)
           or (
             sum(increase(specinference_reconciles_total{result="error"}[15m])) > 0
@@ -76,3 +80,23 @@ groups:
         annotations:
           summary: The operator is not reconciling. Models keep serving, but nothing fails over.
           runbook: docs/monitoring.md#specinferenceoperatornotreconciling
+
+      # Each release has a Lease of its own. One with no replica at all is left to the alert above.
+      - alert: SpecInferenceNoLeader
+        expr: max by (namespace, job) (specinference_leader) == 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: No replica of the operator in {{ $labels.namespace }} leads. Models keep serving, but nothing fails over.
+          runbook: docs/monitoring.md#specinferencenoleader
+
+      # Successes do not count against it: they may all be those of other pairs.
+      - alert: SpecInferenceRoutingFailing
+        expr: sum by (namespace, job) (increase(specinference_routes_total{result="error"}[5m])) > 0
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: The operator in {{ $labels.namespace }} keeps failing to route. A front Service may not fail over.
+          runbook: docs/monitoring.md#specinferenceroutingfailing

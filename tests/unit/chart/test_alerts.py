@@ -16,6 +16,8 @@ SPECULATIVE = PAIR | {"variant": "speculative"}
 # Prometheus puts the operator's own namespace on the operator's series.
 OPERATOR = {"namespace": "specinference", "resource_namespace": "models"}
 RESOURCE = OPERATOR | {"kind": "SpeculativeInference", "name": "qwen3"}
+RELEASE = {"namespace": "specinference", "job": "specinference/specinference"}
+FIRST, SECOND = (RELEASE | {"pod": pod} for pod in ("first", "second"))
 
 
 def series(metric, values, labels=None):
@@ -24,16 +26,17 @@ def series(metric, values, labels=None):
 
 
 def serving(variant):
+    labels = OPERATOR | {"inference": "qwen3"}
     return [
-        series("serving", f"{int(each == variant)}x60", OPERATOR | {"inference": "qwen3", "variant": each})
+        series("serving", f"{int(variant in (each, 'both'))}x60", labels | {"variant": each})
         for each in ("baseline", "speculative")
     ]
 
 
-def front_service(engine_up, ready=0, variant="baseline"):
+def front_service(engine_up, ready=0, variant="baseline", twin_up="0x60"):
     return [
         series("engine_up", engine_up, BASELINE),
-        series("engine_up", "1x60" if variant == "speculative" else "0x60", SPECULATIVE),
+        series("engine_up", twin_up, SPECULATIVE),
         series("resource_ready", f"{ready}x60", RESOURCE),
         *serving(variant),
     ]
@@ -47,12 +50,22 @@ def speculation(tokens, steps, variant="speculative"):
     ]
 
 
-def operator(heartbeat="0+60x60", ok="0+1x60", error="0x60"):
+def operator(heartbeat="0+60x60", ok="0+1x60", error="0x60", standby_heartbeat="0+60x60"):
     return [
-        series("last_heartbeat_timestamp_seconds", heartbeat),
-        series("reconciles_total", ok, {"result": "ok"}),
-        series("reconciles_total", error, {"result": "error"}),
+        *leaders("1x60", "0x60"),
+        series("last_heartbeat_timestamp_seconds", heartbeat, FIRST),
+        series("last_heartbeat_timestamp_seconds", standby_heartbeat, SECOND),
+        series("reconciles_total", ok, FIRST | {"result": "ok"}),
+        series("reconciles_total", error, FIRST | {"result": "error"}),
     ]
+
+
+def leaders(first, second):
+    return [series("leader", first, FIRST), series("leader", second, SECOND)]
+
+
+def routes(values, result="error", replica=FIRST):
+    return [series("routes_total", values, replica | {"result": result})]
 
 
 STORIES = {
@@ -67,11 +80,16 @@ STORIES = {
     },
     "SpecInferenceFrontServiceDown": {
         "fires": (BASELINE, "No engine is behind the Service models/qwen3."),
-        "when": {"it crashed": front_service("1x40 0x20"), "its pod vanished": front_service("1x40 stale")},
+        "when": {
+            "it crashed": front_service("1x40 0x20"),
+            "its pod vanished": front_service("1x40 stale"),
+            "the twin is up but does not serve": front_service("1x40 0x20", twin_up="1x60"),
+        },
         "not when": {
             "it is up": front_service("1x60"),
             "it compiles": front_service("0x60"),
-            "the twin took over": front_service("1x40 0x20", variant="speculative"),
+            "the twin took over": front_service("1x40 0x20", variant="speculative", twin_up="1x60"),
+            "both serve and one is up": front_service("1x40 0x20", variant="both", twin_up="1x60"),
             "it was scaled to zero": front_service("1x40 stale", ready=1),
         },
     },
@@ -97,13 +115,49 @@ STORIES = {
         "fires": ({}, "The operator is not reconciling. Models keep serving, but nothing fails over."),
         "when": {
             "it hangs": operator(heartbeat="0+60x30 1800x30"),
-            "it is gone": operator(heartbeat="0+60x30 stale"),
-            "every pass fails": operator(ok="0x60", error="0+1x60"),
+            "it is gone": operator(heartbeat="0+60x30 stale", standby_heartbeat="0+60x30 stale"),
+            "every reconcile fails": operator(ok="0x60", error="0+1x60"),
         },
         "not when": {
             "it works": operator(),
             "it has nothing to do": operator(ok="0x60"),
-            "some passes fail": operator(error="0+1x60"),
+            "some reconciles fail": operator(error="0+1x60"),
+            "only the standby hangs": operator(standby_heartbeat="0+60x30 1800x30"),
+            "only the standby is gone": operator(standby_heartbeat="0+60x30 stale"),
+        },
+    },
+    "SpecInferenceNoLeader": {
+        "fires": (
+            RELEASE,
+            "No replica of the operator in specinference leads. Models keep serving, but nothing fails over.",
+        ),
+        "when": {
+            "both stand by": leaders("0x60", "0x60"),
+            "the leader is gone and has no successor": leaders("1x50 stale", "0x60"),
+            "only another release has one": [
+                *leaders("0x60", "0x60"),
+                series("leader", "1x60", {"namespace": "other", "job": "other/specinference"}),
+            ],
+        },
+        "not when": {
+            "one leads": leaders("1x60", "0x60"),
+            "the standby took over": leaders("1x50 stale", "0x51 1x9"),
+            "the leader has only just gone": leaders("1x59 stale", "0x60"),
+        },
+    },
+    "SpecInferenceRoutingFailing": {
+        "fires": (
+            RELEASE,
+            "The operator in specinference keeps failing to route. A front Service may not fail over.",
+        ),
+        "when": {
+            "one pair fails among many": routes("0+1x60") + routes("0+100x60", "ok"),
+            "the next leader fails too": routes("0+1x55 stale") + routes("0x55 1+1x4", replica=SECOND),
+        },
+        "not when": {
+            "it works": routes("0x60") + routes("0+1x60", "ok"),
+            "it failed for a moment": routes("0x56 20x3"),
+            "it has recovered": routes("0+1x50 50x9"),
         },
     },
 }
