@@ -6,8 +6,8 @@ from specinference import DEFAULT_IMAGE
 from specinference.api.profiles import Variant
 from specinference.api.resources import SpeculativeInference
 from specinference.manifests.model_pod import pod_template
+from specinference.manifests.parts import OUR_UID
 from tests.e2e import stand_in
-from tests.harness.specs import merged
 
 FOR_EVER = 3600
 """As a grace period, it leaves SIGTERM as the only way for a pod to go while the test waits."""
@@ -19,12 +19,12 @@ def tenant(module_tenant, tmp_path_factory):
     return module_tenant
 
 
-def start_pod(tenant, name, *, engine_user=None, **variables):
+def start_pod(tenant, name, *, engine_user=OUR_UID, **variables):
     """Starts a model pod without a Deployment, so that nothing replaces it."""
     env = [{"name": key, "value": str(value)} for key, value in variables.items()]
     inference = SpeculativeInference.parse(stand_in.pair(engine={"env": env}))
     spec = pod_template(inference, Variant.BASELINE, DEFAULT_IMAGE)["spec"]
-    spec["containers"][0] = merged(spec["containers"][0], {"securityContext": {"runAsUser": engine_user}})
+    spec["containers"][0]["securityContext"] |= {"runAsUser": engine_user, "runAsGroup": engine_user}
     tenant.apply({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name}, "spec": spec})
 
 
@@ -59,8 +59,9 @@ def test_a_pod_that_is_starting_does_not_wait_for_its_grace_period(
     tenant.until("the pod to go", lambda: not tenant.get("Pod", name))
 
 
-@pytest.mark.parametrize("user", [0, 65532])
+@pytest.mark.parametrize("user", [0, OUR_UID])
 def test_the_engine_cannot_read_the_variables_or_the_mounts_of_the_sidecar(tenant, user):
+    """The sidecar's own user and group are the hard case, and root can change to them."""
     name = f"user-{user}"
     start_pod(tenant, name, engine_user=user)
     wait_until_started(tenant, name, "vllm")
