@@ -1,5 +1,6 @@
 """A user's view of one namespace: what tests apply, edit, read and wait for."""
 
+from specinference.api.job_reasons import JobReason
 from specinference.api.reasons import Reason
 from tests.harness.argocd import health_of
 from tests.harness.specs import merged
@@ -8,7 +9,7 @@ from tests.harness.waiting import wait_for
 INFERENCE, BENCHMARK, TUNING = "SpeculativeInference", "SpeculativeBenchmark", "SpeculativeTuning"
 CHILD_KINDS = ("Deployment", "Service", "ConfigMap", "Job")
 MANAGED = "app.kubernetes.io/managed-by=specinference"
-REASONS = {*Reason, "InvalidPrompts", "TokenizerMismatch"}
+REASONS = {*Reason, *JobReason}
 
 
 class ConventionError(Exception):
