@@ -46,7 +46,8 @@ class AuditedPlane(ControlPlane):
             "verbs": ["create", "update", "patch", "delete"],
         }
         policy = {"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"]}
-        self._write("audit-policy.json", policy | {"rules": [rule]})
+        leases = {"level": "None", "resources": [{"group": "coordination.k8s.io"}]}  # renewed for ever
+        self._write("audit-policy.json", policy | {"rules": [leases, rule]})
         super()._start()
 
     def operator_writes(self):
@@ -143,12 +144,11 @@ def time_operator(cluster, resources):
     return time.perf_counter() - started
 
 
-def settle(cluster, pairs):
+def settle(cluster):
     def all_are_unschedulable():
         found = cluster.list(INFERENCE, "models")
         return all(condition(one).get("reason") == "Unschedulable" for one in found) or time.sleep(2)
 
-    wait_for_controllers(cluster, "models", pairs)
     wait_for("every status", all_are_unschedulable, PATIENCE)
     wait_until_constant("the operator to rest", cluster.operator_writes)
 
@@ -183,7 +183,8 @@ def measure(pairs, strangers=0):
         idle_cpu = operator.metric("process_cpu_seconds_total")
         seconds = time_operator(cluster, resources)
         cpu_seconds = operator.metric("process_cpu_seconds_total") - idle_cpu
-        settle(cluster, pairs)
+        wait_for_controllers(cluster, "models", pairs)
+        settle(cluster)
         writes = cluster.operator_writes()
         if writes < 6 * pairs:
             raise RuntimeError(f"the audit log has only {writes} writes, so it cannot show that none follow")

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.harness import specs
+from tests.harness.admission import policy_refusing
 from tests.harness.api_client import ApiError
 from tests.harness.fake_kubelet import NODE, plan_of
 from tests.harness.tenant import BENCHMARK, INFERENCE, TUNING, condition
@@ -52,7 +53,7 @@ class Lab:
         """Pods of these steps keep running: replay, engine, Selection, HeldOut."""
         self.crashing = 0
         self.verdict, self.speedups = "Faster", {"Selection": 2.0, "HeldOut": 1.9}
-        script(preflight=self._preflight, replay=self._replay, speculative=self._engine)
+        script(preflight=self.pass_preflight, replay=self._replay, speculative=self._engine)
         script(benchmark=self._benchmark)
 
     def start_pair(self, *, fills_the_node=False, **changes):
@@ -61,7 +62,7 @@ class Lab:
             status = {"status": {"capacity": room, "allocatable": room}}
             self.tenant.cluster.patch("Node", NODE, None, status, "status")
             changes["engine"] = {"resources": {"limits": dict.fromkeys(room, 1)}}
-        self.tenant.apply(specs.inference(**changes))
+        self.tenant.apply(specs.inference(rollout=specs.NO_SOAK, **changes))
         return self.tenant.ready()
 
     def wait(self, **conditions):
@@ -90,7 +91,7 @@ class Lab:
 
         self.tenant.until("the trials to be gone", leftovers)
 
-    def _preflight(self, pod):
+    def pass_preflight(self, pod):
         self.kubelet.finish(pod, {"result": {"passed": True, "commits": {"acme/target": COMMIT}}})
 
     def _replay(self, pod):
@@ -359,3 +360,115 @@ def test_the_api_server_refuses_an_empty_range_and_a_repeated_draft(namespace):
         namespace.apply(tuning(numSpeculativeTokens={"min": 5, "max": 4}), dry_run=True)
     with pytest.raises(ApiError, match=r"(?i)duplicate"):
         namespace.apply(tuning(draftModels=[GOOD, GOOD]), dry_run=True)
+
+
+@pytest.fixture
+def borrowed(lab, tenant):
+    """The first trial of a tuning, whose engine has the twin's devices and never gets ready."""
+    lab.held = {"engine"}
+    lab.start_pair(fills_the_node=True)
+    tenant.apply(tuning(borrowDevices=True, maxTrials=1))
+    trial = lab.wait_for_trial(1, "Starting")
+    tenant.until("the trial's engine", lambda: lab.engines)
+    tenant.wait(trial["name"], reason="Loading")
+    return trial
+
+
+def test_an_edit_waits_for_the_borrowed_twin_and_the_tuning_does_not_wait_for_the_edit(
+    lab, tenant, kubelet, borrowed
+):
+    baseline = tenant.pod_uids("baseline")
+
+    tenant.edit(pod={"labels": {"new": "yes"}})
+
+    waiting = tenant.wait(reason="Updating", borrowedBy="tune")
+    assert "keeps its old settings" in condition(waiting)["message"]
+    assert tenant.pod_uids("baseline") == baseline
+    lab.held = set()
+    tenant.until("the trial's new engine", lambda: len(lab.engines) == 2)
+    kubelet.run(tenant.pod("speculative", borrowed["name"]))
+    lab.wait(phase="Complete")
+    assert condition(tenant.ready(borrowedBy=None), "CanaryPassed")["status"] == "True"
+
+
+def test_a_new_image_is_tried_on_the_twin_even_if_that_was_lent(lab, tenant, kubelet, script, borrowed):
+    script(speculative=lambda pod: kubelet.wait(pod, "ErrImagePull"))
+
+    tenant.edit(engine={"image": "localhost/typo:1"})
+
+    tenant.wait(reason="ImagePullFailed", borrowedBy=None, serving="baseline")
+    assert tenant.image("baseline") == "localhost/vllm:1"
+
+
+def pair_fails_preflight(tenant, kubelet, script):
+    failure = {"passed": False, "findings": [{"severity": "Error", "reason": "DoesNotFit", "message": "no"}]}
+    script(preflight=lambda pod: kubelet.finish(pod, {"result": failure}))
+    tenant.edit(model="acme/huge")
+    tenant.wait(reason="DoesNotFit")
+    return lambda: tenant.edit(model="acme/target")
+
+
+def pair_turns_invalid(tenant, *_):
+    tenant.edit(engine={"extraArgs": ["--max-model=9"]})
+    return lambda: tenant.edit(engine={"extraArgs": None})
+
+
+def tuning_turns_invalid(tenant, *_):
+    [workload] = tuning()["spec"]["workloads"]
+    tenant.edit("tune", TUNING, workloads=[workload | {"extraBody": {"stream": False}}])
+    tenant.wait("tune", TUNING, reason="InvalidSpec")
+    return lambda: tenant.edit("tune", TUNING, workloads=[workload])
+
+
+@pytest.mark.parametrize("trouble", [pair_fails_preflight, pair_turns_invalid, tuning_turns_invalid])
+def test_a_trial_that_cannot_go_on_gives_the_devices_back_in_its_time(
+    lab, tenant, kubelet, script, borrowed, trouble
+):
+    mend = trouble(tenant, kubelet, script)
+    lab.wait(phase="Trying", borrowing=True, where=lambda status: "heldSince" in status)
+    assert tenant.get(INFERENCE, borrowed["name"])
+
+    tenant.edit("tune", TUNING, placementTimeout="3s")
+
+    lab.wait(borrowing=False)
+    tenant.wait(borrowedBy=None, where=lambda status: status["speculative"]["readyReplicas"] == 1)
+    lab.wait_until_tidy()
+
+    lab.held = set()
+    script(preflight=lab.pass_preflight)
+    tenant.edit("tune", TUNING, placementTimeout="10m")
+    mend()
+    assert [trial["name"] for trial in lab.wait(phase="Complete")["status"]["trials"]] == [borrowed["name"]]
+
+
+def test_a_trial_whose_benchmark_is_refused_ends_the_tuning_in_its_time(lab, tenant, kubelet, borrowed):
+    with policy_refusing(tenant, "speculativebenchmarks"):
+        kubelet.run(tenant.pod("speculative", borrowed["name"]))
+        lab.wait(reason="Forbidden", borrowing=True)
+
+        tenant.edit("tune", TUNING, placementTimeout="3s")
+
+        lab.wait(phase="Failed", reason="Forbidden", borrowing=False)
+        tenant.ready(borrowedBy=None)
+
+
+@pytest.mark.parametrize("keeps", [("labels",), ("labels", "ownerReferences")])
+def test_a_users_copy_of_a_trial_is_neither_adopted_nor_deleted(lab, tenant, kubelet, borrowed, keeps):
+    def copy_of(kind, name, **changes):
+        live = tenant.get(kind, name)
+        metadata = {field: live["metadata"][field] for field in keeps} | {"name": "mine"}
+        return tenant.apply(specs.merged(live | {"metadata": metadata}, {"status": None, **changes}))[0]
+
+    copies = [
+        copy_of(INFERENCE, borrowed["name"], spec={"replicas": {"speculative": 0}}),
+        copy_of("ConfigMap", "tune-tuning"),
+    ]
+
+    lab.held = set()
+    kubelet.run(tenant.pod("speculative", borrowed["name"]))
+    lab.wait(phase="Complete")
+    lab.wait_until_tidy()
+
+    for copy in copies:
+        now = tenant.get(copy["kind"], "mine")["metadata"]
+        assert now.get("ownerReferences") == copy["metadata"].get("ownerReferences")

@@ -1,74 +1,17 @@
 """No request through the front Service fails, whatever changes behind it."""
 
-import contextlib
-import json
-import threading
-from collections import Counter
-from dataclasses import dataclass, field
-
 import pytest
-import urllib3
 
 from tests.e2e import stand_in
+from tests.e2e.traffic import LONG_REPLY, change_of_leader, dying_canary, start_pair, steady_traffic
 from tests.harness import images
 from tests.harness.tenant import condition
-
-LONG_REPLY = 500
-"""Ten seconds of streaming: longer than any fixed pause before a pod is stopped."""
-
-
-@dataclass
-class Traffic:
-    port: int
-    served: Counter = field(default_factory=Counter)
-    failures: list = field(default_factory=list)
-    stopped: threading.Event = field(default_factory=threading.Event)
-
-    def send(self, tokens):
-        body = {"model": "m", "messages": [{"role": "user", "content": "Hi"}], "max_tokens": tokens}
-        body |= {"stream": True, "stream_options": {"include_usage": True}}
-        url = f"http://127.0.0.1:{self.port}/v1/chat/completions"
-        while not self.stopped.wait(0.05):
-            try:
-                reply = urllib3.request(
-                    "POST", url, json=body, headers={"Connection": "close"}, retries=False, timeout=60
-                )
-                *_, usage, done = reply.data.decode().split("data: ")
-                if (json.loads(usage)["usage"]["completion_tokens"], done.strip()) != (tokens, "[DONE]"):
-                    raise ValueError(f"a stream ended with {usage}{done}")
-                self.served[tokens] += 1
-            except (urllib3.exceptions.HTTPError, ValueError, KeyError) as error:
-                self.failures.append(repr(error))
-
-
-@contextlib.contextmanager
-def steady_traffic(tenant):
-    traffic = Traffic(tenant.cluster.forward(f"pair.{tenant.namespace}.svc", 8000))
-    clients = [threading.Thread(target=traffic.send, args=[tokens]) for tokens in (5, 30, LONG_REPLY)]
-    for client in clients:
-        client.start()
-    try:
-        yield traffic
-    finally:
-        traffic.stopped.set()
-        for client in clients:
-            client.join()
-    assert traffic.failures == []
-    assert len(traffic.served) == len(clients)
 
 
 @pytest.fixture(scope="module")
 def tenant(module_tenant, tmp_path_factory):
     stand_in.add_models(module_tenant, tmp_path_factory.mktemp("models"))
-    module_tenant.apply(stand_in.pair(settings={"reply_tokens": LONG_REPLY, "token_ms": 20}))
-    module_tenant.ready(serving="baseline")
-    probe = module_tenant.cluster.forward(f"pair.{module_tenant.namespace}.svc", 8000)
-
-    def answers():  # the Service's rules follow its first endpoint by a moment
-        with contextlib.suppress(urllib3.exceptions.HTTPError):
-            return urllib3.request("GET", f"http://127.0.0.1:{probe}/health", retries=False, timeout=2)
-
-    module_tenant.until("the front Service", answers)
+    start_pair(module_tenant)
     return module_tenant
 
 
@@ -100,6 +43,19 @@ def test_a_bad_image_and_then_a_change_to_both(tenant):
         tenant.ready(serving=serving)
 
     assert not tenant.pod_uids() & old
+    assert any("both variants" in event["message"] for event in tenant.events("TrafficSwitched"))
+
+
+def test_a_canary_that_dies_costs_only_the_requests_that_it_was_sent(tenant):
+    death = dying_canary(tenant)
+
+    assert death.sent_to_the_canary
+    assert death.other_failures == []
+
+
+def test_a_change_of_leader_in_the_middle_of_a_rollout(tenant):
+    with steady_traffic(tenant):
+        change_of_leader(tenant)
 
 
 def test_an_upgrade_of_the_operator_restarts_no_model(tenant, helm_upgrade):

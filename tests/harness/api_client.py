@@ -1,6 +1,7 @@
 """Reads and writes Kubernetes objects as dicts, over kept connections, since tests poll a lot."""
 
 import json
+from contextlib import contextmanager
 from urllib.parse import urlencode
 
 import urllib3
@@ -71,6 +72,19 @@ class ApiClient:
         return self.request(
             "GET", self._path("Pod", namespace, pod, "log"), query={"container": container or ""}
         )
+
+    @contextmanager
+    def watch(self, kind, name, namespace):
+        """Gives each version of one object as it comes, beginning with the present one."""
+        query = urlencode({"watch": "true", "resourceVersion": "0", "fieldSelector": f"metadata.name={name}"})
+        url = f"{self._server}{self._path(kind, namespace)}?{query}"
+        reply = self._pool.request(
+            "GET", url, headers=self._authorization, preload_content=False, timeout=300
+        )
+        try:
+            yield (json.loads(line)["object"] for line in reply)
+        finally:
+            reply.close()
 
     def request(self, method, path, body=None, query=None, content_type="application/json", accept="*/*"):
         reply = self._pool.request(

@@ -50,6 +50,10 @@ class FakeKubelet:
             thread.join()
         self._server.server_close()
 
+    def stop_polling(self):
+        """New pods are left alone from now on. Listing hundreds of them would disturb a measurement."""
+        self._stopped.set()
+
     def serve_node(self, name):
         status = {
             "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],

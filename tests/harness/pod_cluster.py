@@ -55,6 +55,10 @@ class PodCluster(Cluster):
             host = self._wait_until(host, lambda: self.get("Service", name, namespace))["spec"]["clusterIP"]
         return self._relay(socket.create_server(("127.0.0.1", 0)), (host, port))
 
+    def service_rules(self):
+        """The rules with which kube-proxy sends a Service's connections to pods."""
+        return run(*self._enter_network, "/usr/sbin/iptables-save", "--table=nat").stdout
+
     def add_claim(self, namespace, name, folder, read_only=False):
         """Binds a claim to a folder of this machine, which it opens to every user unless it is read-only."""
         folder = Path(folder).resolve()
@@ -120,8 +124,7 @@ class PodCluster(Cluster):
     def _node_is_ready(self):
         conditions = self.get("Node", node.NAME)["status"]["conditions"]
         ready = any(each["type"] == "Ready" and each["status"] == "True" for each in conditions)
-        rules = run(*self._enter_network, "/usr/sbin/iptables-save", "--table=nat").stdout if ready else ""
-        return API_SERVICE_IP in rules  # kube-proxy is at work
+        return ready and API_SERVICE_IP in self.service_rules()  # kube-proxy is at work
 
     def _read_only_view(self, folder, name):
         """A hostPath is writable whatever its claim says, so the node gets a mount that is not."""

@@ -80,7 +80,7 @@ class Reconciler:
         context, before = self._context(live, view), self.controller.model.status_of(live)
         with metrics.DURATION.labels(key.kind).time():
             result = await self._result(before, context)
-            if result:
+            if result and self.cache.get(key):  # it may have been deleted meanwhile
                 with context.attempt():
                     await self._write_status(before, result, context)
 
