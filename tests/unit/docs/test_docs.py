@@ -7,6 +7,8 @@ import pytest
 import typer.main
 
 from scripts.generate import generated_files
+from specinference.api.job_reasons import JobReason
+from specinference.api.reasons import Reason
 from specinference.cli.app import app
 from tests.harness.documentation import PAGES, ROOT, code_blocks
 
@@ -18,6 +20,19 @@ def test_generated_files_are_current():
         path.name for path, text in generated_files().items() if not path.exists() or path.read_text() != text
     ]
     assert stale == [], "run `make generate`"
+
+
+def test_the_troubleshooting_page_explains_every_reason_and_no_other():
+    page, reasons = (ROOT / "docs/troubleshooting.md").read_text(), {*Reason, *JobReason}
+    tables = re.findall(r"(?m)^\| Reason .*\n(?:\|.*\n)+", page)
+    listed = (name for table in tables for row in table.splitlines() for name in words_in(row.split("|")[1]))
+
+    assert reasons - words_in(page) == set()
+    assert set(listed) - reasons == {"Failed"}  # a phase
+
+
+def words_in(text):
+    return set(re.findall(r"`(\w+)`", text))
 
 
 def prose(page):
