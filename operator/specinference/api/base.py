@@ -42,7 +42,7 @@ def _add_rules(schema: Manifest, model: type[Any]) -> None:
 
 
 def _camel_case(name: str) -> str:
-    """pydantic's own starts a word after each digit, and so makes e2EMs of e2e_ms."""
+    """Returns the name in camelCase. pydantic's own starts a word after a digit: e2e_ms would be e2EMs."""
     first, *rest = name.split("_")
     return first + "".join(map(str.capitalize, rest))
 
@@ -61,7 +61,7 @@ class Model(BaseModel):
     rules: ClassVar[tuple[Rule, ...]] = ()
 
     def dump(self) -> Manifest:
-        """As Kubernetes wants it: what is unset is left out."""
+        """Returns the fields as Kubernetes wants them: what is unset is left out."""
         return self.model_dump(mode="json", exclude_none=True)
 
 

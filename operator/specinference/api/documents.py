@@ -46,7 +46,7 @@ class _Loader(yaml.SafeLoader):
     }
 
     def construct_scalar(self, node: Any) -> Any:
-        """JSON writes an emoji as two escapes, which YAML would keep apart."""
+        """Reads a scalar, joining the two escapes that JSON writes for an emoji. YAML keeps them apart."""
         return super().construct_scalar(node).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
@@ -110,7 +110,7 @@ def _decode(data: bytes) -> str:
 
 
 def _refuse_pasted_text(source: str, text: str) -> None:
-    """kubectl would refuse it too, but with an error that hides the cause."""
+    """Refuses text that shows signs of a bad paste. kubectl would too, but its error hides the cause."""
     for pattern, problem in _PASTED.items():
         if found := re.search(pattern, text, re.MULTILINE):
             line = text.count("\n", 0, found.start()) + 1

@@ -141,7 +141,7 @@ class Engine(Model):
 
     @property
     def startup_seconds(self) -> int:
-        """AWS's own sample allows a 32B model 4.75 hours to compile."""
+        """Returns the time allowed to start. AWS's own sample gives a 32B model 4.75 hours to compile."""
         return int(seconds(self.startup_timeout or ("5h" if self.resolved_profile.is_neuron else "30m")))
 
     @model_validator(mode="after")

@@ -205,7 +205,10 @@ class InferenceSpec(Model):
 
     @property
     def hardware_warning(self) -> str | None:
-        """No refusal, since the image may be the user's own build."""
+        """Returns a warning if AWS does not support the image on this instance type.
+
+        It is no refusal, since the image may be the user's own build.
+        """
         if self.hardware is None or self.hardware.instance_type.startswith("trn2."):
             return None
         if not needs_trn2(self.profile, self.engine.image):

@@ -28,14 +28,14 @@ class Instance:
 
     @property
     def is_torus(self) -> bool:
-        """The DRA driver names the connected sets of a torus, and not those of inf2's ring."""
+        """Tells whether it is a torus, whose connected sets the DRA driver names, unlike inf2's ring."""
         return self.device_counts == _TORUS
 
     def split(self) -> "Instance":
         return replace(self, cores_per_device=self.cores_per_device * 2)
 
     def devices_for(self, tensor_parallel_size: int) -> int:
-        """One rank takes one logical core, and the devices must be connected."""
+        """Counts a pod's devices. One rank takes one logical core, and the devices must be connected."""
         needed = math.ceil(tensor_parallel_size / self.cores_per_device)
         return next(count for count in self.device_counts if count >= needed)
 

@@ -21,7 +21,7 @@ MAX_RESULT_BYTES = 512 * 1024
 
 
 def as_sentence(message: str) -> str:
-    """Errors are written to follow `error: `, and a status strings several together."""
+    """Makes a sentence of an error: it is written to follow `error: `, and a status joins several."""
     if message.partition(" ")[0].isalpha():  # not the name of a model or a file
         message = message[0].upper() + message[1:]
     return message if message.endswith((".", "?")) else f"{message}."

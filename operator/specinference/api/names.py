@@ -39,12 +39,12 @@ def variant_name(inference: str, variant: Variant) -> str:
 
 
 def label_value(name: str) -> str:
-    """An object's name may be longer than a label's value."""
+    """Returns the name, shortened if need be: an object's name may be longer than a label's value."""
     return name if len(name) <= _MAX_LABEL_LENGTH else child_name(name, "x")
 
 
 def child_name(parent: str, suffix: str, limit: int = _MAX_LABEL_LENGTH) -> str:
-    """`parent-suffix`. A parent too long for that is cut, and hashed so that two cut names stay apart."""
+    """Returns `parent-suffix`. A parent that is too long is cut, and hashed to keep cut names apart."""
     if len(parent) + 1 + len(suffix) > limit:
         parent = f"{parent[: limit - len(suffix) - 8].rstrip('-.')}-{digest(parent, 6)}"
     return f"{parent}-{suffix}"

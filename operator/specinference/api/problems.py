@@ -31,12 +31,12 @@ class Problem:
 
 
 def printable(text: str) -> str:
-    """On one line, and with what is invisible spelt out: that may be the very mistake."""
+    """Returns the text on one line, with what is invisible spelt out: that may be the very mistake."""
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
 def problems(model: type[BaseModel], error: ValidationError) -> list[Problem]:
-    """Unknown fields come first: a misspelt one is also why the right one is missing."""
+    """Lists the problems, unknown fields first: a misspelt one is also why the right one is missing."""
     details = sorted(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
     return list(dict.fromkeys(_problem(model, detail) for detail in details))
 

@@ -89,7 +89,7 @@ def _expected(kinds: tuple[type[Reference], ...]) -> str:
 
 
 def parse(text: str, kinds: tuple[type[Reference], ...] = tuple(_FORMS)) -> Reference:
-    """Raises ValueError, with the forms that would do."""
+    """Parses a reference of one of these kinds. Raises ValueError, with the forms that would do."""
     if ".." in text:
         raise ValueError(_NO_PARENT)
     for kind in kinds:

@@ -72,7 +72,7 @@ class Resource(Owner, Generic[SpecT, StatusT]):
 
     @classmethod
     def status_of(cls, manifest: Manifest) -> StatusT:
-        """Works on a resource with a bad spec too. A status that cannot be read counts as none."""
+        """Returns the status, even if the spec is bad. A status that cannot be read counts as none."""
         try:
             status = cls.STATUS.model_validate(manifest.get("status") or {})
         except ValidationError:
@@ -81,7 +81,10 @@ class Resource(Owner, Generic[SpecT, StatusT]):
 
     @classmethod
     def parse(cls, manifest: Manifest) -> Self:
-        """Raises ValidationError. Like the API server, it knows a field by its camelCase name alone."""
+        """Reads a manifest as this resource, or raises ValidationError.
+
+        Like the API server, it knows a field by its camelCase name alone.
+        """
         return cls.model_validate({**manifest, "status": manifest.get("status") or {}}, by_name=False)
 
 
@@ -128,7 +131,7 @@ def read_inferences(path: Path) -> list[SpeculativeInference]:
 
 
 def _is_inference(document: Document) -> bool:
-    """Refuses a near miss, which would otherwise be skipped without a word."""
+    """Tells whether it is a SpeculativeInference. A near miss is refused, not skipped without a word."""
     if not isinstance(document.value, dict) or "kind" not in document.value:
         raise InputError(f"{document.place(())}: not a Kubernetes object: it needs apiVersion and kind")
     api_version, kind = document.value.get("apiVersion"), document.value["kind"]
@@ -153,7 +156,7 @@ def _parse_document(document: Document) -> SpeculativeInference:
 
 
 def _without_nulls(value: Any) -> Any:
-    """The API server reads a field with nothing after its colon as absent."""
+    """Drops null fields, as the API server reads a field with nothing after its colon as absent."""
     if isinstance(value, dict):
         return {key: _without_nulls(item) for key, item in value.items() if item is not None}
     return [_without_nulls(item) for item in value] if isinstance(value, list) else value

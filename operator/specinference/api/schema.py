@@ -17,7 +17,10 @@ _BOUNDS = {"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"}
 
 
 class _WithFactoryDefaults(GenerateJsonSchema):
-    """A block needs a default of its own, or those inside it would not apply when it is left out."""
+    """This schema generator also writes the defaults that come from a factory.
+
+    A block needs a default of its own, or those inside it would not apply when it is left out.
+    """
 
     def get_default_value(self, schema: core_schema.WithDefaultSchema) -> Any:
         if "default_factory" not in schema:

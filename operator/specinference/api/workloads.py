@@ -64,7 +64,7 @@ class Workload(Model):
 
 
 def check_body_keys(body: dict[str, Any]) -> None:
-    """Raises ValueError."""
+    """Raises ValueError if the request body sets a key that the experiment controls."""
     if controlled := sorted(CONTROLLED_BODY_KEYS.intersection(body)):
         raise ValueError(f"may not set {', '.join(controlled)}, which the experiment controls")
 

@@ -64,7 +64,7 @@ class Client:
             raise
 
     async def list(self, kind: Kind, namespace: str | None, selector: str = "") -> AsyncIterator[Manifest]:
-        """In every namespace, if none is given."""
+        """Yields the objects of a kind that match the selector: in every namespace, if none is given."""
         async for page in self.pages(kind, namespace, selector):
             for item in page["items"]:
                 yield item
@@ -129,7 +129,7 @@ class Client:
                 raise
 
     async def log(self, pod: Manifest, container: str, *, tail: int, previous: bool = False) -> str:
-        """Its last lines. The kubelet cuts a long reply at the end, so then we ask for fewer."""
+        """Returns a log's last lines. The kubelet cuts a long reply at the end, so then we ask for fewer."""
         query = {"container": container, "previous": json.dumps(previous), "limitBytes": str(_MAX_LOG_BYTES)}
         while True:
             text = await self._request("GET", f"{_path_of(pod)}/log", query | {"tailLines": str(tail)})
@@ -166,7 +166,7 @@ class Client:
         return reply
 
     async def _send(self, method: str, url: str, data: bytes | None, content_type: str) -> tuple[int, bytes]:
-        """Waits as long as a busy server asks, which also slows the caller down."""
+        """Sends a request, waiting as long as a busy server asks, which also slows the caller down."""
         headers = {"Content-Type": content_type}
         for retries_left in reversed(range(_THROTTLED_RETRIES + 1)):
             async with self._session.request(method, url, data=data, headers=headers) as response:

@@ -39,7 +39,7 @@ class Connection:
         return cls(await load_credentials(context), context)
 
     def session(self, *middlewares: aiohttp.ClientMiddlewareType) -> aiohttp.ClientSession:
-        """The caller closes it."""
+        """Opens an HTTP session that authenticates to the API server. The caller closes it."""
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=self._tls, limit=0),
             headers=[("User-Agent", MANAGER), *self._credentials.impersonation],
@@ -67,7 +67,7 @@ class Connection:
         return request
 
     async def _reread(self, read_at: float) -> None:
-        """Once for all the requests that went out with the credentials of that moment."""
+        """Reads the credentials again, once for all the requests that went out with those of that moment."""
         async with self._rereading:
             if self._read_at != read_at:
                 return
@@ -84,7 +84,7 @@ class Connection:
 
 
 def proxy_for(server: str, named: str | None) -> str | None:
-    """The one that kubectl takes: the kubeconfig's, else HTTPS_PROXY, which is not for this machine."""
+    """Picks a proxy as kubectl does: the kubeconfig's, else HTTPS_PROXY, which is not for this machine."""
     url = urlsplit(server)
     # Not aiohttp's trust_env: that costs a thread at each request, and knows no ranges in NO_PROXY.
     proxy = named or (None if _is_loopback(url.hostname) else get_environ_proxies(server).get(url.scheme))

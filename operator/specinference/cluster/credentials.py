@@ -36,7 +36,7 @@ class Credentials:
 
 
 async def load_credentials(context: str | None = None) -> Credentials:
-    """Reads them afresh at each call, since a token may have been rotated."""
+    """Loads the credentials, afresh at each call, since a token may have been rotated."""
     named = os.environ.get("KUBECONFIG")
     try:
         if files := _files(named or _DEFAULT_KUBECONFIG):
@@ -57,7 +57,10 @@ async def load_credentials(context: str | None = None) -> Credentials:
 
 
 def _files(kubeconfig: str) -> list[str]:
-    """Passes over those that are missing or empty, even for a user with no home of its own, as in a pod."""
+    """Returns the files that `kubeconfig` names.
+
+    It skips those that are missing or empty, even for a user with no home of its own, as in a pod.
+    """
     paths = map(os.path.expanduser, kubeconfig.split(os.pathsep))
     return [path for path in paths if os.access(path, os.F_OK) and Path(path).stat().st_size]
 
@@ -95,7 +98,10 @@ async def _from_files(files: list[str], context: str | None) -> Credentials:
 
 
 def _impersonation(user: Manifest) -> tuple[tuple[str, str], ...]:
-    """The library ignores these fields, and we would act with more rights than the kubeconfig means."""
+    """Returns the impersonation headers that a kubeconfig's user asks for.
+
+    The library ignores these fields, and we would act with more rights than the kubeconfig means.
+    """
     extras = (user.get("as-user-extra") or {}).items()
     headers = {
         "Impersonate-User": [user.get("as")],

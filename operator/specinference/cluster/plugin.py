@@ -22,7 +22,10 @@ _PEM_FIELDS = {"clientCertificateData": "client-certificate-data", "clientKeyDat
 
 
 async def run_plugin(plugin: Manifest, folder: Path, cluster: Manifest, authority: str | None) -> Manifest:
-    """Its answer, as the fields of a kubeconfig's user. `folder` holds the kubeconfig that names it."""
+    """Runs a credential plugin, and returns its answer as the fields of a kubeconfig's user.
+
+    `folder` holds the kubeconfig that names it.
+    """
     name = plugin["command"]
     is_interactive = plugin.get("interactiveMode") != "Never" and bool(sys.stdin and sys.stdin.isatty())
     spec: Manifest = {"interactive": is_interactive}
@@ -63,7 +66,7 @@ def _cluster_info(cluster: Manifest, authority: str | None) -> Manifest:
 
 
 def _user_in(reply: bytes) -> Manifest:
-    """A token, a certificate with its key, or both."""
+    """Returns the credentials in a plugin's reply: a token, a certificate with its key, or both."""
     try:
         status = json.loads(reply)["status"]
         user = {"token": status["token"]} if status.get("token") else {}

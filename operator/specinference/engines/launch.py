@@ -116,7 +116,7 @@ def _neuron_native(spec: InferenceSpec, variant: Variant) -> Launch:
 
 
 def _upstream(spec: InferenceSpec, variant: Variant) -> Launch:
-    """Nothing is added, so that this stays right for every release and every kind of device."""
+    """Returns a launch that adds nothing, so that it stays right for every release and kind of device."""
     return Launch()
 
 

@@ -47,5 +47,8 @@ def infer_profile(*, native: bool, v1: bool, speculates: bool, counts_drafts: bo
 
 
 def trusts_draft_counters(profile: Profile | None, *, v1: bool) -> bool:
-    """The V0 engine's counters lag, and count as accepted a guess that follows a rejected one."""
+    """Tells whether the engine's counters of draft tokens can be believed.
+
+    The V0 engine's counters lag, and count as accepted a guess that follows a rejected one.
+    """
     return v1 and not (profile and profile.traits.uses_nxd)

@@ -35,7 +35,7 @@ class Work:
 def job(
     name: str, parent: Resource[Any, Any], labels: dict[str, str], spec: InferenceSpec, image: str, work: Work
 ) -> Manifest:
-    """`spec` lends its identity and its variables."""
+    """Builds the Job that does the work. `spec` lends its identity and its variables."""
     labels = {names.MANAGED_BY_LABEL: names.MANAGER, names.ROLE_LABEL: work.role, **labels}
     volumes, mounts = _storage(work)
     args = ["job", work.role, work.plan.model_dump_json(exclude_none=True)]

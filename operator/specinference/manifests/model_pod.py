@@ -36,7 +36,7 @@ def settings_name(inference: str) -> str:
 
 
 def pod_template(inference: SpeculativeInference, variant: Variant, image: str) -> Manifest:
-    """`image` is ours, for the sidecar and the fetch."""
+    """Builds the template of a variant's pods. `image` is ours, for the sidecar and the fetch."""
     spec = inference.spec
     labels = {
         **spec.pod.labels,
@@ -100,7 +100,7 @@ def _health_probe(*, period: int, timeout: int, failures: int) -> Manifest:
 
 
 def _sidecar(inference: SpeculativeInference, variant: Variant, image: str) -> Manifest:
-    """It has no probe: a sidecar that is not ready would take its engine out of the Service."""
+    """Builds the sidecar. It has no probe: one that is not ready would take its engine out of the Service."""
     spec = inference.spec
     stores_compiled = spec.profile.is_neuron and spec.cache is not None
     args = [
@@ -159,7 +159,10 @@ def _fetch_plan(spec: InferenceSpec, variant: Variant) -> str:
 
 
 def _compile_shape(spec: InferenceSpec, variant: Variant) -> dict[str, str]:
-    """No name is in it, so that a tuning's winner is already compiled when its parent adopts it."""
+    """Returns the settings that shape a compiled model, for its key in the cache.
+
+    No name is among them, so that a tuning's winner is already compiled when its parent adopts it.
+    """
     own = launch.launch(spec, variant)
     # A variable may hold a compiler flag, but also a password: the cache gets a digest of them.
     variables = parts.env(own.env, {}, spec.engine.env)

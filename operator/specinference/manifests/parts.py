@@ -45,7 +45,7 @@ def annotated(manifest: Manifest, annotations: dict[str, str]) -> Manifest:
 
 
 def present(**fields: Any) -> Manifest:
-    """Only the fields that have a value: an empty list or map makes every apply count as a change."""
+    """Returns only the fields that have a value: an empty list or map makes every apply count as a change."""
     return {name: value for name, value in fields.items() if value not in (None, [], {})}
 
 
@@ -55,7 +55,7 @@ def literal(text: str) -> str:
 
 
 def env(plain: dict[str, str], secrets: dict[str, KeyRef | None], users: Iterable[EnvVar]) -> list[Manifest]:
-    """Each name once, the user's value winning."""
+    """Builds a container's variables with each name once, the user's value winning."""
     variables: list[Manifest] = [
         *({"name": name, "value": value} for name, value in plain.items()),
         *({"name": name, "valueFrom": {"secretKeyRef": ref.dump()}} for name, ref in secrets.items() if ref),
@@ -68,7 +68,10 @@ def env(plain: dict[str, str], secrets: dict[str, KeyRef | None], users: Iterabl
 
 
 def resources(defaults: Resources, overrides: Resources) -> Manifest:
-    """An override replaces both our request and our limit for that resource, so the two cannot conflict."""
+    """Merges the user's requests and limits with ours.
+
+    An override replaces both our request and our limit for that resource, so the two cannot conflict.
+    """
     overridden = {*overrides.requests, *overrides.limits}
 
     def merged(ours: dict[str, int | str], theirs: dict[str, int | str]) -> dict[str, str]:

@@ -101,5 +101,8 @@ def _uses_dra(spec: InferenceSpec) -> bool:
 
 
 def _needs_neuron_scheduler(spec: InferenceSpec) -> bool:
-    """One device, or all of a node's, are connected whoever picks them."""
+    """Tells whether the pod needs the Neuron scheduler to get connected devices.
+
+    One device, or all of a node's, are connected whoever picks them.
+    """
     return not _uses_dra(spec) and spec.devices != 1 and node_share(spec) < 1

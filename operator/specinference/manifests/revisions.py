@@ -19,7 +19,7 @@ def stable_digest(model: Model, **selection: Any) -> str:
 
 
 def shared_hash(spec: InferenceSpec) -> str:
-    """Of what shapes the speed of both variants."""
+    """Returns a hash of what shapes the speed of both variants."""
     return stable_digest(
         spec,
         include={"model": True, "engine": True, "hardware": True, "pod": {"node_selector", "affinity"}},
@@ -32,7 +32,7 @@ def speculation_hash(spec: InferenceSpec) -> str:
 
 
 def pod_hash(spec: InferenceSpec) -> str:
-    """Of all that goes into the pods of both variants."""
+    """Returns a hash of all that goes into the pods of both variants."""
     outside_the_pods = {"preflight_policy", "replicas", "traffic", "rollout", "metrics"}
     return stable_digest(spec, exclude={"speculation", *outside_the_pods})
 

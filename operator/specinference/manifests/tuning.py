@@ -47,14 +47,14 @@ def replay_job(
 
 
 def replay_image(image: str) -> str:
-    """Ours with torch added: the same tag, ending in -replay. A digest cannot carry over."""
+    """Names our image with torch added: the same tag, ending in -replay. A digest cannot carry over."""
     named = image.partition("@")[0]
     tagged = named if ":" in named.rpartition("/")[2] else f"{named}:{__version__}"
     return f"{tagged.removesuffix('-replay')}-replay"
 
 
 def trial_name(tuning: SpeculativeTuning, search: str, number: int) -> str:
-    """After the pair, whose name can name a Service. A tuning's own name may hold dots."""
+    """Names a trial after the pair, whose name can name a Service. A tuning's own name may hold dots."""
     suffix = f"trial-{number}-{digest([tuning.name, search], 5)}"
     return names.child_name(tuning.spec.inference_ref.name, suffix, _MAX_INFERENCE_NAME)
 
