@@ -27,7 +27,7 @@ def common_token_counts(servers: Sequence[Server]) -> TokenCounts:
 
 @dataclass
 class Turn:
-    """It fills as replies end, so one that is cut off still has those."""
+    """A turn is one arm's run of requests. It fills as replies end, so one that is cut off has those."""
 
     variant: Variant
     requests: Sequence[Request]
@@ -51,7 +51,7 @@ class Arm:
     token_counts: TokenCounts
 
     async def take(self, turn: Turn, concurrency: int) -> None:
-        """Raises ForeignTrafficError."""
+        """Sends the turn's requests, `concurrency` at a time. It may raise ForeignTrafficError."""
         queue = enumerate(turn.requests)
 
         async def work() -> None:

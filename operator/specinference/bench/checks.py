@@ -74,7 +74,10 @@ def _wrong_speculation(evidence: Evidence, method: Method | None) -> str | None:
 
 
 def speculation_ran(evidence: Evidence, method: Method | None) -> bool | None:
-    """By the engine's counters, or else by its chunks, which can show that it ran but not that it did not."""
+    """Tells whether the speculative arm speculated, or returns None if that is unknown.
+
+    The engine's counters decide, or else its chunks, which can show that it ran but not that it did not.
+    """
     activity = evidence.activity(Variant.SPECULATIVE)
     per_step = activity.tokens_per_step
     if activity.draft_tokens or (per_step and per_step > _ONE_TOKEN_A_STEP):

@@ -124,7 +124,10 @@ class Client:
 
     @asynccontextmanager
     async def _watchdog(self, reader: ReplyReader) -> AsyncIterator[None]:
-        """Looks at the reader only when time might be up. To move a timer at each chunk would cost more."""
+        """Raises TimeoutError in the block once the reply has stalled.
+
+        It looks at the reader only when time might be up. To move a timer at each chunk would cost more.
+        """
         loop = asyncio.get_running_loop()
         timer: asyncio.TimerHandle
 

@@ -48,7 +48,7 @@ async def fit_to_context(
     max_model_len: int | None = None,
     window: int = 0,
 ) -> Fitted:
-    """Prompt, reply and window together fit the context: by default, the one that the server states."""
+    """Fits prompt, reply and window together into the context: by default, the one the server states."""
     context = max_model_len or server.max_model_len
     room = context - window if context else math.inf
     gate = asyncio.Semaphore(_TOKENIZING_AT_ONCE)

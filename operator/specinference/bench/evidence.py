@@ -17,7 +17,7 @@ Measure = Callable[[Reply], float | None]
 
 
 class Ending(Enum):
-    """The value completes a sentence."""
+    """An ending says why a scenario stopped. Its value completes a sentence."""
 
     SETTLED = "the stopping rule ended it"
     OUT_OF_TIME = "time ran out"

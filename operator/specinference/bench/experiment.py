@@ -44,7 +44,10 @@ class Progress:
 
 @dataclass
 class Experiment:
-    """Its fields hold all that was measured at any moment, so a run may be cancelled and still summed up."""
+    """An experiment runs a plan's scenarios against both arms.
+
+    Its fields hold all that was measured at any moment, so a run may be cancelled and still summed up.
+    """
 
     plan: Plan
     records: Records | None = None
@@ -156,7 +159,7 @@ class Experiment:
         return None
 
     async def _share_time(self, runs: list[ScenarioRun]) -> Ending:
-        """The scenario that has had the least time goes next. Returns why any are left unfinished."""
+        """Steps whichever scenario has had the least time, and returns why any are left unfinished."""
         fair_share = self._time_left / max(1, len(runs))
         back_offs = iter(_BACK_OFF_SECONDS)
         while (active := [run for run in runs if not run.evidence.ending]) and self._time_left > 0:

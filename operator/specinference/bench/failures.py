@@ -17,7 +17,10 @@ _QUOTING = re.compile(r"""\\|%[0-9A-F]{2}|&#|[\[{<“]|(?<![\w.])['"](?![\w./-]{
 
 
 def describe(error: RequestError, private: str = "", key: str | None = None) -> str:
-    """`private` is the request and the reply. The server's message is cut where it begins to repeat them."""
+    """Describes a failed request in one line that is safe to show.
+
+    `private` is the request and the reply. The server's message is cut where it begins to repeat them.
+    """
     message = str(error).replace(key, "[key]") if key else str(error)
     if isinstance(error, UnreachableError):
         return f"cannot connect ({message}): check the URL, and that the server is running"
@@ -34,7 +37,7 @@ def describe(error: RequestError, private: str = "", key: str | None = None) -> 
 
 
 def _echoes(message: str, private: str) -> Iterator[int]:
-    """Where the message may be quoting."""
+    """Yields the offsets at which the message may be quoting the private text."""
     if quoting := _QUOTING.search(message):
         yield quoting.start()
     words = [(match.start(), match[0].casefold()) for match in _WORD.finditer(message)]

@@ -121,7 +121,7 @@ def _histogram(evidence: Evidence, measure: Measure) -> Histogram | None:
 
 
 def _ranked_prompts(evidence: Evidence) -> list[PromptGain]:
-    """The best first."""
+    """Returns what each prompt gained, the best first."""
     repeats = defaultdict(list)
     for position, _, *latencies in evidence.compared(lambda reply: reply.itl):
         repeats[position].append(latencies)

@@ -26,7 +26,10 @@ _SEED = 0
 
 
 def run_benchmark(job: BenchmarkPlan, say: Callable[[str], None]) -> BenchmarkResult:
-    """Raises InputError only while nothing has been measured. Later troubles are warnings in the result."""
+    """Runs a Job's benchmark, and stores and publishes its result as the plan asks.
+
+    It raises InputError only while nothing has been measured. Later troubles are warnings in the result.
+    """
     plan = _plan(job)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -85,7 +88,7 @@ def _load(workload: Workload, subset: PromptSubset | None) -> LoadedWorkload:
 
 
 def _on_change(say: Callable[[str], None]) -> Callable[[Progress], None]:
-    """Each new line becomes a write to the benchmark's status."""
+    """Returns a callback that says only new lines, since each becomes a write to the benchmark's status."""
     said = ""
 
     def report(progress: Progress) -> None:

@@ -29,7 +29,10 @@ _MAX_NAME_LENGTH = 150
 
 
 def write_llmperf(folder: Path, result: BenchmarkResult, scenarios: list[Evidence]) -> None:
-    """llmperf knows one load and one server, so each scenario and arm has a folder: `chat-c4/baseline`."""
+    """Writes the measurements in llmperf's format.
+
+    llmperf knows one load and one server, so each scenario and arm has a folder: `chat-c4/baseline`.
+    """
     for variant in Variant:
         for ending in _ENDINGS:
             for earlier in folder.glob(f"*-c*/{variant}/*{ending}"):
@@ -96,7 +99,7 @@ def _summary(
 
 
 def _statistics(values: list[float], *, is_count: bool) -> Iterator[tuple[str, float | str]]:
-    """As in llmperf, what is undefined is NaN, and the extremes of a count are strings."""
+    """Yields llmperf's statistics. As there, what is undefined is NaN, and a count's extremes are strings."""
     known = values or [math.nan]
     for quantile in _QUANTILES:
         yield f"quantiles_p{quantile}", float(np.percentile(known, quantile))

@@ -105,7 +105,10 @@ class Overall:
 
 
 def _as_only(scenario: Judged) -> Judgement:
-    """A reason never opens with a name, so that it can be given a capital."""
+    """Returns one scenario's judgement as that of the whole, with the scenario named in its reason.
+
+    A reason never opens with a name, so that it can be given a capital.
+    """
     return replace(scenario.judgement, reason=f"for {scenario}: {scenario.judgement.reason}")
 
 

@@ -45,5 +45,5 @@ class Plan:
 
     @property
     def margin(self) -> float:
-        """As the logarithm of a ratio."""
+        """Returns the margin as the logarithm of a ratio."""
         return math.log1p(self.margin_percent / 100)

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 def run_load(work: Coroutine[Any, Any, T], stop_on: Iterable[signal.Signals] = ()) -> T | None:
-    """Returns None if one of the signals stopped the work."""
+    """Runs the work on a loop set up for load, and returns None if one of the signals stopped it."""
 
     async def stoppable() -> T | None:
         task = asyncio.create_task(work)

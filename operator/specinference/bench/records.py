@@ -20,7 +20,10 @@ Use = Literal["measured", "warm-up", "discarded", "unpaired"]
 
 
 class Records:
-    """Writes as the run goes. An earlier run's file stays until this one has something to write."""
+    """This writes the raw record of each request as the run goes.
+
+    An earlier run's file stays until this one has something to write.
+    """
 
     def __init__(self, folder: Path, key: str | None = None) -> None:
         self._path = folder / RECORDS_FILE

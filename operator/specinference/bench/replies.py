@@ -28,7 +28,10 @@ class RequestError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """Times are seconds since the request was sent. A reply that failed has its text so far, and no times."""
+    """A reply holds the text, token counts and times of one answer.
+
+    Times are seconds since the request was sent. A reply that failed has its text so far, and no times.
+    """
 
     error: RequestError | None = None
     content: str = ""

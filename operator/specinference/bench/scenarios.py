@@ -34,7 +34,7 @@ class ScenarioRun:
     _warm: bool = field(default=False, init=False)
 
     async def step(self) -> None:
-        """Raises ForeignTrafficError, and is then ready to try the same step again."""
+        """Runs the warm-up or a block. After a ForeignTrafficError, the same step can be tried again."""
         turns = self._block_turns() if self._warm else self._warm_up_turns()
         try:
             for turn in turns:

@@ -39,12 +39,12 @@ class Schedule:
 
     @property
     def alpha(self) -> float:
-        """Each look gets an equal share of the chance to be wrong."""
+        """Returns one look's chance to be wrong. Each look gets an equal share of the whole."""
         return ALPHA / len(self.looks)
 
     @property
     def requests(self) -> int:
-        """To each arm, if the scenario runs to its end."""
+        """Returns how many requests go to each arm, if the scenario runs to its end."""
         return self.looks[-1] * self.block_size
 
     def block(self, number: int) -> list[tuple[int, int]]:

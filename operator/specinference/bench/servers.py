@@ -28,12 +28,15 @@ class Server:
     tokenizes: bool
 
     async def count_tokens(self, **text: Any) -> int | None:
-        """By the server's own tokenizer, of `messages=` or of a `prompt=`."""
+        """Counts the tokens of `messages=` or of a `prompt=`, by the server's own tokenizer."""
         return await _count_tokens(self.client, self.model, text) if self.tokenizes else None
 
 
 async def meet(client: Client, model: str | None = None) -> Server:
-    """Raises RequestError. Its message is safe to show, because no prompt of the user's has been sent."""
+    """Greets a server to learn its model and what it supports, or raises RequestError.
+
+    The error's message is safe to show, because no prompt of the user's has been sent.
+    """
     listed = await _list_models(client, required=model is None)
     model = model or _only_model(listed)
     greeting = {"messages": _GREETING, "max_tokens": 2, "temperature": 0}

@@ -36,7 +36,7 @@ class EventParser:
         return self._feed_lines(read) if read else []
 
     def close(self) -> list[Event]:
-        """A last event may lack its blank line."""
+        """Ends the stream and returns the events that remain. A last event may lack its blank line."""
         return self.feed(b"\n\n\n")
 
     def _feed_lines(self, read: bytes) -> list[Event]:

@@ -43,7 +43,7 @@ class Interval:
         return Ratio(value=value, low=low, high=high)
 
     def verdict(self, margin: float) -> Verdict:
-        """`margin` is a difference too."""
+        """Returns the verdict that the interval gives against the margin. `margin` is a difference too."""
         if self.low > margin:
             return Verdict.FASTER
         if self.high < -margin:
@@ -61,7 +61,7 @@ class Interval:
 
 
 def rounded(value: float) -> float:
-    """To more digits than any measurement has, and few enough to keep a result small."""
+    """Rounds to more digits than any measurement has, and few enough to keep a result small."""
     return float(f"{value:.5g}")
 
 
@@ -74,7 +74,7 @@ def t_interval(values: Sequence[float], alpha: float) -> Interval | None:
 
 
 def paired_interval(differences: Sequence[Difference], alpha: float) -> Interval | None:
-    """Over prompts and over blocks, whichever is wider.
+    """Returns the confidence interval over prompts or over blocks, whichever is wider.
 
     To repeat a prompt tells nothing new about the workload, and the requests of a block share their noise.
     With very few prompts only the blocks count, and the interval holds for just those prompts.
@@ -87,7 +87,7 @@ def paired_interval(differences: Sequence[Difference], alpha: float) -> Interval
 
 
 def weighted_interval(parts: Sequence[tuple[float, Interval]]) -> Interval:
-    """Of a weighted mean. Half-widths add in squares, which errs on the wide side (Banerjee, 1960)."""
+    """Returns a weighted mean's interval. Half-widths add in squares, which errs wide (Banerjee, 1960)."""
     total = sum(weight for weight, _ in parts)
     return Interval(
         mean=sum(weight / total * part.mean for weight, part in parts),

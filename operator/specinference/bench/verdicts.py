@@ -73,7 +73,10 @@ def judge(evidence: Evidence, margin: float, method: Method | None) -> Judgement
 
 
 def weigh(gains: Gains, margin: float) -> Judgement:
-    """Inter-token latency decides. A win must not be paid for in end-to-end latency or in throughput."""
+    """Turns a scenario's gains into a verdict with its reason.
+
+    Inter-token latency decides. A win must not be paid for in end-to-end latency or in throughput.
+    """
     if gains.itl is None or gains.itl.units < MIN_UNITS:
         reason = "too few replies came in more than one piece to be timed: use prompts with longer replies"
         return Judgement(Verdict.INCONCLUSIVE, reason, gains)

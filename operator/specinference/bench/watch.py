@@ -32,7 +32,7 @@ class Watch:
         self._given_up = False
 
     async def begin(self) -> None:
-        """Raises ForeignTrafficError, before we add to the load."""
+        """Samples the engine, and raises ForeignTrafficError if it is busy, before we add to the load."""
         first = await self._sample()
         self._before = sample = await self._wait(first, lambda sample: not sample.busy, _SETTLING_SECONDS)
         if first and sample and sample.busy and (not self._gauges_lag or _worked(first, sample)):
@@ -64,7 +64,10 @@ class Watch:
         return activity
 
     async def _explain_busy(self, first: EngineSample) -> None:
-        """A gauge that is only stale falls to zero without any work being done."""
+        """Finds out why the engine still looks busy, and raises ForeignTrafficError if it serves others.
+
+        A gauge that is only stale falls to zero without any work being done.
+        """
         started = monotonic()
         patience = _SETTLING_SECONDS if self._gauges_lag else _STALE_GAUGE_SECONDS
         sample = await self._wait(first, lambda sample: not sample.busy or _worked(first, sample), patience)

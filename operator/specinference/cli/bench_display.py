@@ -60,7 +60,7 @@ def print_result(result: BenchmarkResult, report: Path, *, as_json: bool) -> Non
 
 
 def _table(result: BenchmarkResult, console: Console) -> Table:
-    """A narrow terminal loses the last columns, not digits."""
+    """Builds the table of scenarios to fit the terminal. A narrow one loses the last columns, not digits."""
     rows = [_row(scenario) for scenario in result.scenarios]
     unlimited = console.options.update_width(_UNLIMITED_WIDTH)
     for count in range(len(_COLUMNS), _ESSENTIAL_COLUMNS - 1, -1):

@@ -26,7 +26,7 @@ def check_numbers(**options: float | None) -> None:
 
 
 def check_texts(**options: str | None) -> None:
-    """These go into result.json, which could otherwise not be written when the run is over."""
+    """Refuses options that are not UTF-8: result.json could not be written with them after the run."""
     for name, value in options.items():
         if value and re.search(r"[\ud800-\udfff]", value):
             raise InputError(f"--{name} holds bytes that are not UTF-8: choose another")
@@ -45,7 +45,7 @@ def concurrencies(text: str) -> list[int]:
 
 
 def duration(text: str) -> float:
-    """A bare number is seconds."""
+    """Parses `--max-duration` into seconds. A bare number is seconds."""
     try:
         return seconds(TypeAdapter(Duration).validate_python(f"{text}s" if text.isdigit() else text))
     except ValidationError:
@@ -74,7 +74,7 @@ def extra_body(text: str | None) -> dict[str, Any] | None:
 def workloads(
     files: list[str], *, max_prompts: int | None, column: str | None, seed: int, **settings: Any
 ) -> list[LoadedWorkload]:
-    """`settings` are the fields of a workload that all of them share."""
+    """Loads a workload from each prompt file. `settings` are the fields that all of them share."""
     sources = list(dict.fromkeys(map(parse_source, files)))
     if len(sources) > limits.MAX_WORKLOADS:
         raise InputError(f"--prompts names {len(sources)} workloads, and the limit is {limits.MAX_WORKLOADS}")

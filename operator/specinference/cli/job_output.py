@@ -22,7 +22,7 @@ _TERMINATION_LOG_BYTES = 4096
 
 
 def exit_on_sigterm() -> None:
-    """A container's first process has no default handler, and would ignore the signal."""
+    """Makes SIGTERM end us. A container's first process has no default handler, and would ignore it."""
     signal.signal(signal.SIGTERM, lambda number, _: os._exit(SIGNALLED + number))
 
 

@@ -78,7 +78,7 @@ def _print_summary(reader: "PromptReader") -> None:
 
 
 def _one_line(text: str, width: int = 80) -> str:
-    """A prompt is untrusted text, so nothing in it may reach the terminal as a control sequence."""
+    """Returns one printable line. A prompt is untrusted, so no control sequence may reach the terminal."""
     line = "".join(c if c.isprintable() else "?" for c in " ".join(text[: 10 * width].split()))
     line = line if len(line) <= width else line[: width - 3] + "..."
     encoding = sys.stdout.encoding or "ascii"

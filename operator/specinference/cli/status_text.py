@@ -70,7 +70,10 @@ def _tuning_lines(tuning: Manifest, speculation: Manifest) -> Iterator[str]:
 
 
 def _patch_lines(recommendation: Recommendation, speculation: Manifest) -> Iterator[str]:
-    """Not indented, so that it can be pasted into a file or given to `kubectl patch --type=merge`."""
+    """Yields the lines of the recommended patch, or a note that it is already in place.
+
+    The patch is not indented, so that it can be pasted into a file or given to `kubectl patch --type=merge`.
+    """
     patch = recommendation.patch()
     wanted = patch["spec"].get("speculation")
     if wanted and all(speculation.get(field) == value for field, value in wanted.items()):

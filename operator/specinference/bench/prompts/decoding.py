@@ -72,7 +72,7 @@ class TextStream:
         return _unpacked(buffered)
 
     def _choose_encoding(self, head: bytes) -> bytes:
-        """Returns `head` without its BOM."""
+        """Chooses the encoding from the file's first bytes, and returns `head` without its BOM."""
         for bom, encoding in _BOMS:
             if head.startswith(bom):
                 self.encoding, self._ascii_so_far = encoding, False

@@ -42,7 +42,7 @@ def looks_like_json(head: str) -> bool:
 
 
 def is_quoted_lines(head: str) -> bool:
-    """JSON Lines whose records are strings. One quotation among plain lines does not make it so."""
+    """Tells whether it is JSON Lines of strings. One quotation among plain lines does not make it so."""
     lines = _first_lines(head)
     whole = lines[:-1] or lines  # the last may be cut
     return {line[0] for line in lines} == {'"'} and all(isinstance(_or_none(line), str) for line in whole)
@@ -68,7 +68,7 @@ def json_records(pieces: Iterator[str], column: str | None) -> Iterator[tuple[in
 
 
 def _opens_a_conversation(cursor: "_Cursor") -> bool:
-    """A list of turns is one record, not many."""
+    """Tells whether a list of turns starts at the cursor. Such a list is one record, not many."""
     opening = cursor.match(_LIST_OF_OBJECTS)
     return opening is not None and is_turn(cursor.peek(skip=len(opening[0])))
 
@@ -110,7 +110,7 @@ def _close_wrapper(cursor: "_Cursor") -> None:
 
 
 def _finite(text: str) -> float | None:
-    """pandas writes NaN for a missing value, and no server would take it."""
+    """Returns a finite number or None. pandas writes NaN for a missing value, and no server takes it."""
     number = float(text)
     return number if math.isfinite(number) else None
 
@@ -153,7 +153,7 @@ class _Cursor:
             self._skip_line()
 
     def _skip_line(self) -> None:
-        """A record that was commented out may be longer than the text at hand."""
+        """Skips the rest of the line. A commented-out record may be longer than the text at hand."""
         while (end := self.text.find("\n", self.at)) < 0 and not self._ended:
             self.at = len(self.text)
             self._hold(1)
@@ -233,6 +233,6 @@ def _depth(value: Any) -> int:
 
 
 def _whole_characters(value: Any) -> Any:
-    """Logs that were cut by length hold halves of emoji, which make a server's tokenizer fail."""
+    """Replaces the halves of emoji that logs cut by length hold. They make a server's tokenizer fail."""
     text = json.dumps(value, ensure_ascii=False)
     return json.loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))

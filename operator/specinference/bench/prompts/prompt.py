@@ -36,7 +36,7 @@ class Prompt:
 
     @cached_property
     def key(self) -> str:
-        """Equal for prompts that put the same text before the model: they are one unit of evidence."""
+        """Hashes the text put before the model. Prompts with the same text are one unit of evidence."""
         content = _canonical([self.messages, self.extra_body.get("tools")])
         return hashlib.sha256(content.encode()).hexdigest()[:32]
 

@@ -30,13 +30,16 @@ REASON = JobReason.INVALID_PROMPTS
 
 @contextmanager
 def read_prompts(source: Source, *, column: str | None = None) -> Iterator["PromptReader"]:
-    """`column` names the column, or the JSON key, that holds the prompts. Raises InputError."""
+    """Opens a prompt file, or raises InputError. `column` names the prompts' column or JSON key."""
     with open_source(source) as file:
         yield PromptReader(file, str(source), column)
 
 
 class PromptReader:
-    """Iterate over it once. `format` is known from the first prompt on, `total` and `notes` at the end."""
+    """A reader yields the prompts of one file.
+
+    Iterate over it once. `format` is known from the first prompt on, `total` and `notes` at the end.
+    """
 
     def __init__(self, file: OpenFile, name: str, column: str | None = None) -> None:
         self.format = PromptFormat.TEXT
@@ -115,5 +118,5 @@ class PromptReader:
 
 
 def _trimmed(line: str) -> str:
-    """Also without the BOM of a file that was appended, and the end-of-file mark of DOS."""
+    """Strips a line of white space, the BOM of a file that was appended, and the end-of-file mark of DOS."""
     return line.strip().strip("\ufeff\x1a").strip()

@@ -41,7 +41,7 @@ def _short_field_name(name: str) -> str:
 
 
 def field_name(name: str) -> str:
-    """`Max Tokens` and `max_tokens` name the same field."""
+    """Returns a field's name in its normal form: `Max Tokens` and `max_tokens` name the same field."""
     return _short_field_name(name) if len(name) < 100 else name
 
 

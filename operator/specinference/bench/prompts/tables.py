@@ -29,7 +29,10 @@ class Header:
 
 
 def find_header(head: str, column: str | None) -> Header | None:
-    """None means that this is no table. One whose prompts cannot be found is refused."""
+    """Returns the table's header, or None if this is no table.
+
+    One whose prompts cannot be found is refused.
+    """
     readings = list(_readings(head.split("\n")))
     wanted = (field_name(column),) if column else PROMPT_FIELDS
     for reading in sorted(readings, key=_Reading.doubts):
@@ -76,7 +79,7 @@ class _Reading:
         return is_plural and (self.is_prose or not self.has_columns), not self.has_columns, self.is_prose
 
     def is_header(self, column: str) -> bool:
-        """Rather than a line of plain text that holds the word, such as "Read, question, act"."""
+        """Tells a header from a line of plain text that holds the word, such as "Read, question, act"."""
         if len(self.header) == 1:
             is_set_apart = not self.title or not self.title[-1].strip() or column.startswith("prompt")
             title_lines = sum(bool(line.strip()) for line in self.title)
@@ -86,7 +89,7 @@ class _Reading:
 
     @property
     def is_table(self) -> bool:
-        """Even without a column that we know."""
+        """Tells whether the text looks like a table, even without a column that we know."""
         body = self.body[:-1] or self.body  # the last row may be cut, or a footer
         if self.is_prose or not (body and self.has_columns):
             return False
@@ -146,11 +149,14 @@ def _rows(lines: Iterable[tuple[int, str]], separator: str) -> Iterator[tuple[in
 
 
 def _forgive_stray_quotes(line: str, separator: str) -> list[str] | None:
-    """As spreadsheets do, but within one line only: a quote left open would swallow the rows below it."""
+    """Splits a line into cells, forgiving stray quotes as spreadsheets do.
+
+    It does so within one line only: a quote left open would swallow the rows below it.
+    """
     row, *others = csv.reader([line, "next"], delimiter=separator, skipinitialspace=True)
     return row if others else None
 
 
 def _repeats(header: Header, cells: list[str]) -> bool:
-    """Files that were joined keep their headers."""
+    """Tells whether a row repeats the header. Files that were joined keep their headers."""
     return all(len(cell) < 100 for cell in cells) and [field_name(cell) for cell in cells] == header.names

@@ -42,7 +42,7 @@ class _RankedPrompt:
 
 
 def render_report(result: BenchmarkResult, prompt_texts: PromptTexts | None = None) -> str:
-    """Prompts are named by their position, and quoted only where `prompt_texts` has them."""
+    """Renders the HTML report. Prompts are named by position, and quoted only if in `prompt_texts`."""
     # A broken arm can be very fast, so the figures of an invalid scenario are never presented as a gain.
     sound = [scenario for scenario in result.scenarios if scenario.verdict is not Verdict.INVALID]
     measured = [scenario for scenario in sound if scenario.speedup]

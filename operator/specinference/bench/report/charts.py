@@ -138,7 +138,7 @@ def _round_ticks(low: float, high: float) -> list[float]:
 
 @contextmanager
 def _axes(width: float, height: float, left: float = 0.48) -> Iterator["Axes"]:
-    """Sizes are in inches. Margins are fixed, so that neighbouring charts line up."""
+    """Yields a new chart's axes. Sizes are in inches, and fixed margins line up neighbouring charts."""
     # Without a writable home, matplotlib works from a temporary folder and warns about it as it loads.
     logging.getLogger("matplotlib").setLevel(logging.ERROR)
     from matplotlib import style
@@ -150,7 +150,10 @@ def _axes(width: float, height: float, left: float = 0.48) -> Iterator["Axes"]:
 
 
 def _svg(axes: "Axes") -> Markup:
-    """Only the drawing: a standalone file's prologue, style sheet, fonts and ids would clash in a page."""
+    """Returns the chart as inline SVG.
+
+    It keeps only the drawing: a standalone file's prologue, style sheet, fonts and ids would clash in a page.
+    """
     from matplotlib.figure import Figure
 
     figure, text = axes.figure, io.StringIO()

@@ -34,7 +34,7 @@ def interval(ratio: Ratio | None) -> str:
 
 
 def number(value: float | None) -> str:
-    """About three significant digits, which is all that a timing has."""
+    """Formats a number to about three significant digits, which is all that a timing has."""
     if value is None:
         return UNKNOWN
     decimals = 0 if abs(value) >= 99.95 else 1 if abs(value) >= 9.995 else 2
@@ -46,7 +46,7 @@ def money(value: float) -> str:
 
 
 def percent(share: float | None) -> str:
-    """A share that is not all or nothing is never rounded to look so."""
+    """Formats a share in percent. One that is not all or nothing is never rounded to look so."""
     if share is None:
         return UNKNOWN
     return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
@@ -64,12 +64,12 @@ def counted(count: int, noun: str) -> str:
 
 
 def address(url: str) -> str:
-    """A report gets passed around, so it shows no password and no query."""
+    """Returns the URL without its password and query, since a report gets passed around."""
     return _CREDENTIALS.sub("", url) if "://" in url else url
 
 
 def words(name: str) -> str:
-    """`NoDifference` as "No difference"."""
+    """Splits a name into words: `NoDifference` becomes "No difference"."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).capitalize()
 
 

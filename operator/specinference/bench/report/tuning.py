@@ -21,7 +21,7 @@ class _Draft:
 
 
 def render_tuning_report(name: str, status: TuningStatus) -> str:
-    """Works in every phase: a tuning that is under way shows what it has so far."""
+    """Renders a tuning's report as HTML, in any phase: one that is under way shows what it has so far."""
     drafts = [
         _draft(prediction, status.trials, colour)
         for prediction, colour in zip(status.predictions, cycle(charts.SERIES))
@@ -55,7 +55,7 @@ def _patch(advice: Recommendation) -> str:
 
 
 def _compiles_saved(status: TuningStatus) -> int | None:
-    """Nothing is saved by a search that has not ended in an answer."""
+    """Counts the compiles that the search saved. One that has not ended in an answer saves nothing."""
     if status.grid_size is None or not status.recommendation:
         return None
     return max(status.grid_size - len(status.trials), 0)
