@@ -34,7 +34,10 @@ class _Note(Stored):
 def restore_compiled(
     compiled: CompiledModel, cache: Path | None, identities: Mapping[Path, str], progress: Progress
 ) -> bool:
-    """Whether the engine will find a compiled model. `identities` names the contents of each model folder."""
+    """Restores the compiled model from the cache, and tells whether the engine will find one.
+
+    `identities` names the contents of each model folder.
+    """
     # The folders count too: a compiled model records the paths that it was compiled from.
     key = digest([compiled.shape, {str(folder): identity for folder, identity in identities.items()}], 32)
     note = _read_note(compiled.folder)
@@ -53,7 +56,10 @@ def restore_compiled(
 
 
 def store_compiled(plan: FetchPlan) -> None:
-    """Call once the engine is healthy. It does nothing after a hit, and logs what goes wrong."""
+    """Copies the compiled model into the cache.
+
+    Call it once the engine is healthy. It does nothing after a hit, and logs what goes wrong.
+    """
     if plan.compiled is None:
         return
     folder = plan.compiled.folder
@@ -108,7 +114,7 @@ def _restore(entry: Entry, folder: Path, progress: Progress) -> bool:
 
 
 def _discard(folder: Path) -> None:
-    """We may not delete what an engine wrote as root, but we can move it out of the engine's way."""
+    """Moves a folder out of the engine's way, since we may not delete what an engine wrote as root."""
     with suppress(FileNotFoundError):
         aside = folder.rename(_beside(folder, f"discarded-{secrets.token_hex(4)}"))
         shutil.rmtree(aside, ignore_errors=True)

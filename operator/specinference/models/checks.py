@@ -25,7 +25,7 @@ class ModelFacts:
 
     @property
     def is_eagle_head(self) -> bool:
-        """An EAGLE head is known by its name, or by the layer that takes in its target's hidden state."""
+        """Recognises an EAGLE head by its name, or by the layer that takes in its target's hidden state."""
         is_named = "eagle" in (self.config.architecture or "").lower()
         has_layer = not self.weights.tensor_names.isdisjoint({"fc.weight", "model.fc.weight"})
         return is_named or has_layer or self.config.draft_vocab_size is not None
@@ -44,7 +44,7 @@ def check_models(plan: PreflightPlan, target: ModelFacts, draft: ModelFacts | No
 
 
 def check_spec(spec: InferenceSpec) -> Iterator[Finding]:
-    """What is allowed, and yet costs money or surprises."""
+    """Yields warnings about what is allowed in a spec, and yet costs money or surprises."""
     if spec.compiles_at_every_start:
         yield warning(
             JobReason.NO_CACHE, "every start of a pod will download and compile again: set cache.claimName"
@@ -83,7 +83,10 @@ def _check_plain_draft(plan: PreflightPlan, target: ModelFacts, draft: ModelFact
 
 
 def _check_eagle_head(plan: PreflightPlan, target: ModelFacts, draft: ModelFacts) -> Iterator[Finding]:
-    """A head has no tokenizer, its own class, and often a smaller vocabulary. Only its width must match."""
+    """Checks that the draft is an EAGLE head that fits the target.
+
+    A head has no tokenizer, its own class, and often a smaller vocabulary. Only its width must match.
+    """
     width = draft.config.target_hidden_size or draft.config.hidden_size
     if draft.weights.tensor_names and not draft.is_eagle_head:
         yield warning(

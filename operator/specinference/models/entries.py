@@ -58,7 +58,7 @@ class Entry:
         """Copies that have a marker but could not be read back."""
 
     def restore(self, into: Path, progress: Progress) -> bool:
-        """Whether `into` now holds a whole, checked copy. A fault of the cache is a miss."""
+        """Restores a whole, checked copy to `into`, and tells whether it did. A cache fault is a miss."""
         for copy, marker in reversed(self._complete_copies().items()):
             try:
                 self._restore_copy(copy, marker, into, progress)
@@ -76,7 +76,7 @@ class Entry:
         return False
 
     def store(self, source: FolderSource, files: Sequence[StoredFile], about: Mapping[str, str]) -> None:
-        """Does nothing if a sound copy exists. Raises InputError, having removed what it wrote."""
+        """Writes a copy unless a sound one exists. On failure it removes that, and raises InputError."""
         if self._complete_copies():
             return
         copy = f"{datetime.now(UTC).strftime(COPY_TIME)}-{secrets.token_hex(4)}"
@@ -94,7 +94,7 @@ class Entry:
             self._remove(other)
 
     def _complete_copies(self) -> dict[str, Marker]:
-        """Oldest first."""
+        """Returns the marker of each complete copy that was not rejected, oldest first."""
         markers = {}
         with suppress(OSError):
             for copy in sorted({path.name for path in self.folder.iterdir()} - self.rejected):

@@ -16,7 +16,7 @@ from specinference.storage.folders import FolderSource
 
 
 def fetch(plan: FetchPlan, progress: Progress) -> FetchResult:
-    """May be killed at any moment and run again."""
+    """Brings the models and a cached compile to the pod. It may be killed at any moment and run again."""
     with ThreadPoolExecutor() as pool:
         started = {
             folder: pool.submit(_bring, reference, folder, plan.cache, progress)
@@ -31,7 +31,10 @@ def fetch(plan: FetchPlan, progress: Progress) -> FetchResult:
 
 
 def _bring(reference: str, folder: Path, cache: Path | None, progress: Progress) -> str:
-    """Returns the model's identity. Only the hub's models are cached: the others are as near as the cache."""
+    """Brings one model into `folder`, and returns its identity.
+
+    Only the hub's models are cached: the others are as near as the cache.
+    """
     parsed = references.parse(reference)
     if cache and isinstance(parsed, HubRef):
         return _bring_through_cache(parsed, folder, cache, progress)

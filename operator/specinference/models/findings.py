@@ -5,7 +5,7 @@ from specinference.api.jobs import Finding
 
 
 def error(reason: JobReason, message: str) -> Finding:
-    """The engine would not start, or would be wrong."""
+    """Returns a finding which says that the engine would not start, or would be wrong."""
     return Finding(severity="Error", reason=reason, message=message)
 
 

@@ -23,7 +23,7 @@ class Footprint:
 
 
 def footprint(plan: PreflightPlan, config: ModelConfig, weights: Weights) -> Footprint | None:
-    """None if the config does not give the model's shape."""
+    """Estimates a model's memory on one rank, or returns None if the config does not give its shape."""
     if not (config.layers and config.hidden_size and config.heads):
         return None
     ranks = plan.tensor_parallel_size

@@ -36,7 +36,7 @@ class Copy:
         return sum(file.size for file in self.files)
 
     def is_due(self, now: datetime, unused_for: timedelta) -> bool:
-        """A copy without a marker may still have its writer."""
+        """Tells whether to prune the copy. One without a marker may still have its writer."""
         idle = now - self.last_used
         return self.state == "damaged" or idle > (
             _ABANDONED_AFTER if self.state == "incomplete" else unused_for
@@ -48,7 +48,7 @@ class Inventory:
         self._store = _open(location)
 
     def copies(self) -> list[Copy]:
-        """Whatever does not follow our layout is someone else's, and is left out."""
+        """Lists the copies. Whatever does not follow our layout is someone else's, and is left out."""
         grouped: dict[str, dict[str, StoredFile]] = defaultdict(dict)
         for file in self._store.tree() if self._store else []:
             if match := _IN_COPY.fullmatch(file.name):
@@ -56,7 +56,7 @@ class Inventory:
         return [self._describe(path, files) for path, files in sorted(grouped.items())]
 
     def delete(self, copies: Sequence[Copy]) -> None:
-        """The marker goes first, so that no pod starts on a copy that is half gone."""
+        """Deletes the copies, each marker first, so that no pod starts on a copy that is half gone."""
         for copy in copies:
             assert self._store
             names = [file.name for file in copy.files]
@@ -86,7 +86,10 @@ def _last_used(path: str, names: list[str]) -> datetime:
 
 
 def _open(location: str) -> Store | None:
-    """None for a folder in which nothing has been cached."""
+    """Opens the cache in a folder or a bucket.
+
+    It returns None for a folder in which nothing has been cached.
+    """
     if location.startswith("s3://"):
         from specinference.storage.s3 import S3Source
 

@@ -15,7 +15,10 @@ from specinference.models.weights import read_weights
 
 
 def preflight(plan: PreflightPlan, claims: Mapping[str, Path] | None = None) -> PreflightResult:
-    """A model that cannot be read is a finding like any other. Errors come before warnings."""
+    """Reads the plan's models and checks them.
+
+    A model that cannot be read is a finding like any other. Errors come before warnings.
+    """
     with ThreadPoolExecutor() as pool:
         references = dict.fromkeys(filter(None, (plan.model, plan.draft_model)))
         started = {reference: pool.submit(_read_facts, reference, claims) for reference in references}

@@ -32,7 +32,10 @@ class Conversation:
 
 
 class TokenCounter:
-    """Raises InputError if the model's tokenizer or chat template cannot be used here."""
+    """A token counter measures prompts with a model's tokenizer and chat template.
+
+    Making one raises InputError if either cannot be used here.
+    """
 
     def __init__(self, model: StoredModel) -> None:
         if "tokenizer.json" not in model.settings:
@@ -52,7 +55,7 @@ class TokenCounter:
         }
 
     def count(self, conversation: Conversation) -> int | None:
-        """None if the chat template refuses the conversation."""
+        """Returns the conversation's length in tokens, or None if the chat template refuses it."""
         try:
             text = self._template.render(
                 messages=conversation.messages,
@@ -116,7 +119,7 @@ class _Tally:
 
 
 def _chat_template(model: StoredModel, settings: Mapping[str, Any]) -> Template:
-    """Set up as in transformers. A template is the model's code, so it runs in a sandbox."""
+    """Loads the chat template as transformers does. It is the model's code, so it runs in a sandbox."""
     text = settings.get("chat_template")
     if "chat_template.jinja" in model.settings:
         text = model.read("chat_template.jinja").decode()

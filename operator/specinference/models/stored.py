@@ -38,14 +38,14 @@ class StoredModel:
 
     @property
     def identity(self) -> str:
-        """Changes when the contents do, even if the model is replaced in place."""
+        """Returns a value that changes when the contents do, even if the model is replaced in place."""
         return self.commit or digest(sorted((file.name, file.size, file.version) for file in self.files), 40)
 
     def read(self, name: str) -> bytes:
         return _read(self.source, self.settings[name])
 
     def read_json(self, name: str) -> dict[str, Any]:
-        """A file that is not there reads as empty."""
+        """Reads one of the model's JSON files. A file that is not there reads as empty."""
         return _read_json(self.source, self.settings[name]) if name in self.settings else {}
 
 

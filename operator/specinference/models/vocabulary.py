@@ -28,7 +28,7 @@ class Vocabulary:
 
 
 def compare_tokenizers(target: StoredModel, draft: StoredModel) -> Finding | None:
-    """An Error if the draft cannot guess for the target, a Warning if that is in doubt."""
+    """Returns an Error if the draft cannot guess for the target, a Warning if that is in doubt."""
     return compare_vocabularies(*(read_vocabulary(model, read_config(model)) for model in (target, draft)))
 
 

@@ -48,7 +48,10 @@ def read_weights(model: StoredModel, config: ModelConfig) -> Weights:
 
 
 def _tensor_sizes(model: StoredModel, file: StoredFile) -> dict[str, int]:
-    """A safetensors file is the length of its header in 8 bytes, the header as JSON, and the data."""
+    """Returns the number of values in each tensor of a safetensors file.
+
+    Such a file is the length of its header in 8 bytes, the header as JSON, and the data.
+    """
     length = int.from_bytes(model.source.read(file, 0, 8), "little")
     if length > min(_MAX_HEADER_BYTES, file.size - 8):
         raise damaged(model, file.name, "is not a safetensors file")

@@ -56,7 +56,7 @@ class Drafter:
 
 
 def _keep_to_the_cpu_limit() -> None:
-    """torch starts a thread for each core of the node. Under a limit, they throttle each other."""
+    """Holds torch to the CPU limit: its threads, one per core of the node, would throttle each other."""
     with suppress(OSError, ValueError):  # no such file, or the quota "max"
         quota, period = map(int, _CPU_QUOTA.read_text().split())
         torch.set_num_threads(min(torch.get_num_threads(), math.ceil(quota / period)))

@@ -132,7 +132,7 @@ class _Recorder:
         return Transcript(ids, reply)
 
     async def _complete(self, request: dict[str, Any]) -> _Answer:
-        """Not streamed, because a stream leaves out the tokens that have no text."""
+        """Asks for a completion without streaming, since a stream leaves out the tokens that have no text."""
         body = request | self._fields | {"temperature": 0}
         answer = await self._client.ask(CHAT_PATH, body, seconds=_REPLY_SECONDS)
         try:

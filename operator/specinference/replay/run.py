@@ -26,7 +26,10 @@ Progress = Callable[[str], None]
 
 
 def replay(plan: ReplayPlan, progress: Progress, cache: Path | None = None) -> ReplayResult:
-    """Downloads are kept in `cache`. Without one, each draft is removed before the next is fetched."""
+    """Records the baseline's replies, and replays each draft over them.
+
+    Downloads are kept in `cache`. Without one, each draft is removed before the next is fetched.
+    """
     _require_the_extra()
     samples = {workload.name: _sample(workload, plan) for workload in plan.workloads}
     target = open_reference(plan.model)
@@ -63,7 +66,10 @@ def replay(plan: ReplayPlan, progress: Progress, cache: Path | None = None) -> R
 def replay_draft(
     entrant: Entrant, recording: "Recording", plan: ReplayPlan, progress: Progress, cache: Path | None = None
 ) -> ReplayedDraft:
-    """A draft that cannot be replayed stays in the running, with no figures: a trial can still count them."""
+    """Returns the draft with its tokens per step for each workload.
+
+    A draft that cannot be replayed stays in the running, with no figures: a trial can still count them.
+    """
     draft, guesses = entrant.draft, [plan.profile.guesses(window) for window in plan.windows]
     if draft.method not in (Method.DRAFT_MODEL, Method.NGRAM):
         return draft

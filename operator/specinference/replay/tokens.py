@@ -27,7 +27,7 @@ class TargetTokenizer:
             raise InputError(f"{name} has no chat template: {remedy}")
 
     def prompt(self, request: Mapping[str, Any]) -> list[int] | None:
-        """None if the template refuses the conversation, as the server then would."""
+        """Tokenizes a prompt, or returns None if the template refuses it, as the server then would."""
         messages = [message | {"content": text_of(message)} for message in request["messages"]]
         options = {"tools": request.get("tools"), "add_generation_prompt": True}
         options |= request.get("chat_template_kwargs") or {}
@@ -37,7 +37,10 @@ class TargetTokenizer:
             return None
 
     def reply(self, text: str, ids: list[int] | None, *, stopped: bool) -> list[int]:
-        """The server's own IDs are best: text does not always split again the way that it was written."""
+        """Returns the token IDs of a reply.
+
+        The server's own IDs are best: text does not always split again the way that it was written.
+        """
         if ids is None:
             end = self._tokenizer.eos_token_id
             return self._encode(text) + ([end] if stopped and end is not None else [])

@@ -17,7 +17,10 @@ class Transcript:
 
 
 def runs_of_matches(matches: Sequence[bool]) -> list[int]:
-    """While a draft guesses right it reads the true reply, so its guesses are those of a single pass."""
+    """Returns, for each position, how many guesses in a row are right from there.
+
+    While a draft guesses right it reads the true reply, so its guesses are those of a single pass.
+    """
     runs = [0] * (len(matches) + 1)
     for position in reversed(range(len(matches))):
         runs[position] = runs[position + 1] + 1 if matches[position] else 0
@@ -25,7 +28,10 @@ def runs_of_matches(matches: Sequence[bool]) -> list[int]:
 
 
 def ngram_runs(transcript: Transcript, lengths: tuple[int, int]) -> list[int]:
-    """As vLLM does it: find where the longest ending first stood, and guess what followed there."""
+    """Returns, for each token of the reply, how many n-gram guesses in a row are right from there.
+
+    It guesses as vLLM does: find where the longest ending first stood, and guess what followed there.
+    """
     tokens = (*transcript.prompt, *transcript.reply)
     shortest, longest = lengths
     first_end: dict[tuple[int, ...], int] = {}
@@ -46,7 +52,10 @@ def _common_start(guesses: Sequence[int], truth: Sequence[int]) -> int:
 
 
 def count_steps(runs: Sequence[int], guesses: int) -> int:
-    """The first token comes from prefill. A step then keeps its right guesses, and the target adds one."""
+    """Counts the decode steps that a reply takes with that many guesses in a step.
+
+    The first token comes from prefill. A step then keeps its right guesses, and the target adds one.
+    """
     position, steps = 1, 0
     while position < len(runs):
         position += min(runs[position], guesses) + 1

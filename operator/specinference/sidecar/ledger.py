@@ -9,10 +9,11 @@ _NEARLY_ALL = 0.98
 
 
 class Ledger:
-    """The engine counts a step at once, but its tokens only when the request ends.
+    """A ledger keeps running totals of an engine's work, with steps and tokens booked together.
 
-    Booked as they came, a long reply would show no tokens per step and then far too many. So steps are
-    held back, and a request that ends takes the share of them that its decode time accounts for.
+    The engine counts a step at once, but its tokens only when the request ends. Booked as they came, a long
+    reply would show no tokens per step and then far too many. So steps are held back, and a request that ends
+    takes the share of them that its decode time accounts for.
     """
 
     def __init__(self) -> None:

@@ -87,7 +87,7 @@ async def _listen(application: web.Application, options: Options) -> None:
 
 
 async def _store_compiled(monitor: Monitor, plan: "FetchPlan | None") -> None:
-    """Only an engine that answers has finished writing what it compiled."""
+    """Caches the compiled model once the engine answers: only then has it finished writing it."""
     if plan is None:
         return
     while not await monitor.is_healthy():  # noqa: ASYNC110 - another process, so no event to wait for

@@ -18,7 +18,7 @@ class SettingsFile:
         self._complaint: str | None = None
 
     def read(self) -> Metrics:
-        """A file that is absent means the defaults. One that is broken means the last good settings."""
+        """Reads the settings. An absent file means the defaults, and a broken one the last good settings."""
         try:
             content = self._path.read_bytes() if self._path else b"{}"
             text = content.decode(json.detect_encoding(content))

@@ -29,7 +29,7 @@ _REPORT_SECONDS = 10
 def download(
     source: Source, files: Sequence[StoredFile], folder: Path, progress: Progress, workers: int = WORKERS
 ) -> None:
-    """Of what is in `folder` already, only what an earlier download put there is ever removed."""
+    """Downloads the files. Of what `folder` held, it removes only what an earlier download put there."""
     for file in files:
         if not _stays_inside(file.name):
             message = f"{source} lists {file.name!r}, which would leave its folder: remove that file"
@@ -118,7 +118,7 @@ class _Download:
 
 
 class _Check:
-    """Passes anything when the source publishes no checksum."""
+    """A check compares bytes with a file's checksum. It passes anything when the source publishes none."""
 
     def __init__(self, checksum: Checksum | None) -> None:
         self._expected = checksum and checksum.value

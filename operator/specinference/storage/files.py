@@ -29,7 +29,7 @@ class OpenFile:
 
 @contextmanager
 def open_file(location: Location) -> Iterator[OpenFile]:
-    """Raises InputError. A cut connection to S3 is resumed unseen."""
+    """Opens a file for reading, or raises InputError. A cut connection to S3 is resumed unseen."""
     if isinstance(location, S3Ref):
         from specinference.storage.s3 import S3Source
 

@@ -20,7 +20,7 @@ class FolderSource(Store):
         return str(self._shown_as)
 
     def files(self, wanted: Callable[[str], bool]) -> list[StoredFile]:
-        """Links to files are followed, as a snapshot in the hub's own cache consists of them."""
+        """Lists the wanted files, following links, as a snapshot in the hub's own cache consists of them."""
         with explained("read", self):
             paths = sorted(path for path in self.folder.iterdir() if wanted(path.name))
             return [self._describe(path) for path in paths if not path.is_dir()]
@@ -53,7 +53,7 @@ class FolderSource(Store):
 
 
 def _walk(folder: Path) -> Iterator[Path]:
-    """Unlike `rglob`, it does not pass over a folder that it may not read."""
+    """Yields the files at any depth. Unlike `rglob`, it does not pass over a folder that it may not read."""
     for path in sorted(folder.iterdir()):
         if path.is_file():
             yield path

@@ -81,7 +81,10 @@ class HubSource(Source):
         return siblings
 
     def _read_page(self, path: str) -> tuple[Any, str | None]:
-        """The JSON, if it is that, and the next page's query: a mirror's link may name another host."""
+        """Returns one page of the hub's API: the JSON, if it is that, and the next page's query.
+
+        Only the query is kept, since a mirror's link may name another host.
+        """
         with self._ask("GET", f"api/models/{self._reference.repo}/{path}") as reply:
             link = reply.links.get("next")
             try:
@@ -213,7 +216,7 @@ def _token() -> str | None:
 
 
 def _is_hex(value: object, length: int) -> bool:
-    """The hub masks the hashes of a gated model with asterisks."""
+    """Tells whether it is `length` hex digits. The hub masks a gated model's hashes with asterisks."""
     return bool(re.fullmatch(f"[0-9a-f]{{{length}}}", str(value)))
 
 

@@ -17,7 +17,10 @@ T = TypeVar("T")
 
 
 class TransientError(InputError):
-    """Worth another attempt at once. Should every attempt fail, it is fit for the user as it is."""
+    """This failure is worth another attempt at once.
+
+    Should every attempt fail, it is fit for the user as it is.
+    """
 
     def __init__(self, problem: str, remedy: str = _CHECK_THE_WAY, *, retry_after: float = 0) -> None:
         super().__init__(f"{problem}. {remedy}", reason=JobReason.STORAGE_UNREACHABLE, curable=True)

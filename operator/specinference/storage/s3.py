@@ -61,7 +61,7 @@ class S3Source(Store):
         return retrying(self._list)
 
     def file(self, name: str) -> StoredFile:
-        """Needs no right to list the bucket."""
+        """Describes one object. This needs no right to list the bucket."""
 
         def head() -> StoredFile:
             with _explained(self._object(name), "s3:GetObject"):

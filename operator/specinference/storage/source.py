@@ -30,7 +30,7 @@ class StoredFile:
 
 
 class Source(ABC):
-    """Every failure is an InputError. `str()` names the source as its user would."""
+    """A source offers files to read. Every failure is an InputError. `str()` names it as its user would."""
 
     @abstractmethod
     def files(self, wanted: Callable[[str], bool]) -> list[StoredFile]:

@@ -65,7 +65,7 @@ class Activity:
 
     @property
     def decode_tokens(self) -> float:
-        """A request's first token comes from prefill."""
+        """Returns the tokens that decode steps made. A request's first token comes from prefill."""
         return max(0, self.output_tokens - self.finished_requests)
 
     @property
@@ -113,7 +113,10 @@ class EngineSample:
 
     @property
     def busy(self) -> bool:
-        """On vLLM 0.9.1 this can stay true for ten seconds after the last request has ended."""
+        """Tells whether any request is running or waiting.
+
+        On vLLM 0.9.1 this can stay true for ten seconds after the last request has ended.
+        """
         return bool(self.running or self.waiting)
 
     def since(self, earlier: Self) -> Activity:

@@ -46,7 +46,10 @@ def _best_after_two(
 
 
 def _untried(belief: Forecast, trials: Sequence[Trial]) -> list[int]:
-    """A draft that has only ever crashed would most likely crash again, so it waits for all the others."""
+    """Returns the indices of the candidates that may be tried next.
+
+    A draft that has only ever crashed would most likely crash again, so it waits for all the others.
+    """
     tried = {belief.index(trial) for trial in trials}
     untried = [index for index in range(len(belief.candidates)) if index not in tried]
     crashed = {trial.label for trial in trials if not evidence(trial) and trial.reason != UNPLACED}
@@ -63,7 +66,10 @@ def _expected_gain(lead: Floats, variance: Floats) -> Floats:
 
 
 def recommend(belief: Forecast, trials: Sequence[Trial], margin: float) -> Recommendation | None:
-    """Only a candidate that has run can win: it is measured, and compiled. None if every trial failed."""
+    """Recommends the best trial or the baseline, or returns None if every trial failed.
+
+    Only a candidate that has run can win: it is measured, and compiled.
+    """
     if not trials:
         best = math.exp(belief.mean.max())
         message = f"Keep the baseline: the best candidate is predicted at {best:.2f}x, not worth a trial."
@@ -92,12 +98,18 @@ def recommend(belief: Forecast, trials: Sequence[Trial], margin: float) -> Recom
 
 
 def _is_no_loss(trial: Trial) -> bool:
-    """Quicker tokens do not make up for a verdict of Slower, which also weighs whole requests."""
+    """Tells whether the trial was measured and not found Slower.
+
+    Quicker tokens do not make up for that verdict, which also weighs whole requests.
+    """
     return trial.measured is not None and trial.measured.verdict != Verdict.SLOWER
 
 
 def _shows_gain(measured: Measured, margin: float) -> bool:
-    """One workload may lose, or time may run out, while the weighted whole has clearly gained."""
+    """Tells whether a measurement shows a gain beyond the margin.
+
+    One workload may lose, or time may run out, while the weighted whole has clearly gained.
+    """
     if measured.verdict in (Verdict.MIXED, Verdict.INCONCLUSIVE) and measured.speedup:
         return measured.speedup.low > 1 + margin
     return measured.verdict == Verdict.FASTER
