@@ -129,6 +129,22 @@ def test_a_canary_that_dies_under_traffic_stalls_the_pair_until_the_next_edit(te
     assert (tenant.image("speculative"), tenant.pod_uids("baseline")) == (OLD, old)
 
 
+def test_a_failed_canary_is_tried_again_when_its_mark_is_reset(tenant, kubelet):
+    tenant.apply(specs.inference())
+    tenant.ready(serving="baseline")
+    tenant.edit(engine={"image": NEW})
+    tenant.wait(reason="Soaking", serving="both")
+    kubelet.run(tenant.pod("speculative"), restarts=1)
+    tenant.wait(reason="CanaryFailed")
+
+    tenant.patch(
+        "Deployment", "pair-speculative", {"metadata": {"annotations": {"specinference.io/canary": "{}"}}}
+    )
+
+    tenant.wait(reason="Soaking", serving="both")
+    assert tenant.image("baseline") == OLD
+
+
 def test_a_canary_that_restarted_while_the_operator_was_away_has_failed(tenant, kubelet, operator):
     tenant.apply(specs.inference())
     tenant.ready(serving="baseline")

@@ -452,11 +452,22 @@ def test_a_trial_whose_benchmark_is_refused_ends_the_tuning_in_its_time(lab, ten
         tenant.ready(borrowedBy=None)
 
 
+def test_a_tuning_whose_record_is_refused_gives_the_devices_back_in_its_time(lab, tenant, kubelet, borrowed):
+    with policy_refusing(tenant, "configmaps", "request.name == 'tune-tuning'"):
+        kubelet.run(tenant.pod("speculative", borrowed["name"]))
+        lab.wait(reason="Forbidden", borrowing=True)
+
+        tenant.edit("tune", TUNING, placementTimeout="3s")
+
+        lab.wait(reason="Forbidden", borrowing=False)
+        tenant.ready(borrowedBy=None)
+
+
 @pytest.mark.parametrize("keeps", [("labels",), ("labels", "ownerReferences")])
 def test_a_users_copy_of_a_trial_is_neither_adopted_nor_deleted(lab, tenant, kubelet, borrowed, keeps):
     def copy_of(kind, name, **changes):
         live = tenant.get(kind, name)
-        metadata = {field: live["metadata"][field] for field in keeps} | {"name": "mine"}
+        metadata = {field: live["metadata"][field] for field in keeps} | {"name": f"my-{name}"}
         return tenant.apply(specs.merged(live | {"metadata": metadata}, {"status": None, **changes}))[0]
 
     copies = [
@@ -467,8 +478,8 @@ def test_a_users_copy_of_a_trial_is_neither_adopted_nor_deleted(lab, tenant, kub
     lab.held = set()
     kubelet.run(tenant.pod("speculative", borrowed["name"]))
     lab.wait(phase="Complete")
-    lab.wait_until_tidy()
+    tenant.until("the trial to go", lambda: not tenant.get(INFERENCE, borrowed["name"]))
 
     for copy in copies:
-        now = tenant.get(copy["kind"], "mine")["metadata"]
+        now = tenant.get(copy["kind"], copy["metadata"]["name"])["metadata"]
         assert now.get("ownerReferences") == copy["metadata"].get("ownerReferences")

@@ -44,7 +44,7 @@ class Connection:
             connector=aiohttp.TCPConnector(ssl=self._tls, limit=0),
             headers=[("User-Agent", MANAGER), *self._credentials.impersonation],
             proxy=self._proxy,
-            middlewares=(*middlewares, self._authenticate),
+            middlewares=(self._authenticate, *middlewares),  # so they also see a request that is sent again
         )
 
     async def _authenticate(

@@ -89,7 +89,7 @@ def forecast(replay: ReplayResult, profile: Profile, trials: Sequence[Trial] = (
 
 
 def _prior(replay: ReplayResult, profile: Profile, trials: Sequence[Trial]) -> Forecast:
-    random = np.random.default_rng(0)  # the same facts must give the same choice in every pass
+    random = np.random.default_rng(0)  # the same facts must give the same choice in every reconcile
     costs = step_costs(replay, random, _DRAWS)
     replay_error = random.normal(0, _REPLAY_ERROR, (_DRAWS, len(replay.drafts), 1))
     curves = [tokens_per_step(draft, replay, profile, trials, random, _DRAWS) for draft in replay.drafts]

@@ -54,6 +54,7 @@ class Scene:
         now=NOON,
         refusal=None,
         status=None,
+        recovering=None,
         annotations=None,
         **spec,
     ):
@@ -66,7 +67,10 @@ class Scene:
         self.validation = Validation(ready("Passed", "Fine."), True, Revision.of_each(inference, {}))
         if refusal:
             self.validation = replace(self.validation, health=refusal, passed=False, revisions={})
-        backends = {each: Backend(state.replicas, state.capacity) for each, state in self.states.items()}
+        backends = {
+            each: Backend(state.replicas, state.capacity, is_recovering=each is recovering)
+            for each, state in self.states.items()
+        }
         self.situation = with_notes(
             Situation(self.pair.controls, backends, selected),
             {each: state.notes for each, state in self.states.items()},

@@ -174,3 +174,25 @@ def test_a_change_of_the_window_needs_no_canary():
         {},
         False,
     )
+
+
+def test_a_canary_that_is_scaled_to_zero_during_its_soak_has_failed():
+    scene = with_canary(soaking(), replicas={"speculative": 0})
+
+    assert (scene.canaries, scene.plan.update) == ({SPECULATIVE: FAILED}, set())
+
+
+@pytest.mark.parametrize(("replicas", "update"), [(8, {SPECULATIVE}), (1, set())])
+def test_a_change_of_the_window_at_the_end_of_a_rollout_costs_no_capacity(replicas, update):
+    loading = running(BASELINE, settings=NEW_IMAGE, pods=[pod("p", is_ready=False)], is_restarting=True)
+    passed = running(SPECULATIVE, replicas, settings=NEW_IMAGE, canary=Canary(phase=PASSED))
+
+    scene = Scene(loading, passed, SPECULATIVE, **NEW_IMAGE | NEW_WINDOW)
+
+    assert (scene.canaries, scene.plan.update) == ({SPECULATIVE: PASSED}, update)
+
+
+def test_no_canary_is_chosen_while_traffic_is_about_to_go_back():
+    scene = Scene(running(BASELINE, 8), running(SPECULATIVE), SPECULATIVE, recovering=BASELINE, **NEW_IMAGE)
+
+    assert (scene.canaries, scene.plan.update) == ({}, set())

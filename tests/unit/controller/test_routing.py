@@ -166,6 +166,15 @@ def test_a_flapping_pod_gets_traffic_back_only_when_it_has_stayed_ready():
     assert served == [BASELINE, *[SPECULATIVE] * 7, BASELINE]
 
 
+def test_a_twin_with_one_flapping_pod_of_many_does_not_pull_a_restarts_traffic_to_and_fro():
+    history, selected, served = History(), BASELINE, []
+    for now, ready in [(1, 7), (2, 6), (3, 7), (4, 6), (14, 7), (15, 6), (16, 7), (16 + RECOVERY_SECONDS, 7)]:
+        situation = pair(RESTARTING_EIGHT, Backend(7, ready), selected=selected)
+        served.append(selected := decide(history.add(situation, now)).serving)
+
+    assert served == [SPECULATIVE, *[BASELINE] * 6, SPECULATIVE]
+
+
 def test_a_first_start_gets_its_traffic_at_once():
     assert played((1, 0), (2, 1)) == [SPECULATIVE, BASELINE]
 

@@ -18,8 +18,9 @@ _WATCHED = {
 """Each kind has a label selector. The server does the filtering, so other teams' pods cost us nothing."""
 
 _INFERENCE_REF = "spec.inferenceRef"
+_OUR_ENTRY = [{"manager": MANAGER}]
 FOREIGN_FIELDS = "foreignFields"
-"""A cached Deployment has this in place of its managedFields: what others have added to its pods' spec."""
+"""A cached Deployment has this field, which says what others have added to its pods' spec."""
 
 
 def scopes(namespaces: tuple[str, ...]) -> list[Scope]:
@@ -47,11 +48,14 @@ def _index(manifest: Manifest) -> dict[str, str]:
 def _trim(manifest: Manifest) -> Manifest:
     """Drops the bulk that no reconcile reads."""
     kind = Kind.of(manifest)
+    managed_fields = manifest["metadata"].get("managedFields", [])
     kept = manifest | {"metadata": _without(manifest["metadata"], "managedFields")}
+    if any(entry["manager"] == MANAGER for entry in managed_fields):
+        kept["metadata"]["managedFields"] = _OUR_ENTRY
     if kind in (Kind.DEPLOYMENT, Kind.JOB):
         kept["spec"] = _without(manifest["spec"], "template")
     if kind is Kind.DEPLOYMENT:
-        kept[FOREIGN_FIELDS] = _foreign_fields(manifest["metadata"].get("managedFields", []))
+        kept[FOREIGN_FIELDS] = _foreign_fields(managed_fields)
     elif kind is Kind.POD:
         kept["spec"] = _without(manifest["spec"], "containers", "initContainers", "volumes")
     elif kind is Kind.CONFIG_MAP:

@@ -83,6 +83,11 @@ def canary_passed(pair: Pair, states: States, rollout: RolloutPlan) -> Condition
         return condition(CANARY_PASSED, False, Reason.NO_CANARY, NO_CANARY)
     for variant, state in states.items():
         if canary := state.notes.canary:
+            cause = (
+                f"its pod {canary.failed_pod} did not stay ready"
+                if canary.failed_pod
+                else "it was scaled to 0"
+            )
             holds, reason, news = {
                 CanaryPhase.STARTING: (None, Reason.UPDATING, "starts with the new settings"),
                 CanaryPhase.SOAKING: (None, Reason.SOAKING, f"has to stay ready for {pair.rollout.soak}"),
@@ -90,7 +95,7 @@ def canary_passed(pair: Pair, states: States, rollout: RolloutPlan) -> Condition
                 CanaryPhase.FAILED: (
                     False,
                     Reason.CANARY_FAILED,
-                    f"has failed: its pod {canary.failed_pod} did not stay ready. Correct or undo the edit",
+                    f"has failed: {cause}. Correct or undo the edit",
                 ),
             }[canary.phase]
             return condition(CANARY_PASSED, holds, reason, f"The canary, the {variant} variant, {news}.")

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from specinference.api.base import seconds
 from specinference.api.profiles import Variant
+from specinference.api.reasons import Reason
 from specinference.controller.common.revision import Hashes, Revision
 from specinference.controller.common.variants import Notes, VariantState
 from specinference.controller.inference.pair import Pair
@@ -12,8 +13,8 @@ from specinference.controller.inference.rollout import (
     RolloutPlan,
     RolloutState,
     Soak,
+    plan_no_update,
     plan_rollout,
-    plan_without_spec,
 )
 from specinference.controller.routing.decision import Situation, decide, variants_in
 from specinference.controller.routing.situation import with_notes
@@ -54,13 +55,13 @@ def make_plan(
         variant: _rollout_state(pair.replicas.of(variant), states[variant], targets.get(variant))
         for variant in Variant
     }
-    serving = decide(situation).serving
-    soak = Soak(seconds(pair.rollout.soak), now, is_routed=serving == situation.selected)
-    rollout = (
-        plan_rollout(before, variants_in(serving), soak)
-        if validation.passed
-        else plan_without_spec(before, soak)
-    )
+    routing = decide(situation)
+    soak = Soak(seconds(pair.rollout.soak), now, is_routed=routing.serving == situation.selected)
+    # Traffic that is about to go back would make the wrong variant the canary.
+    if validation.passed and routing.reason is not Reason.RECOVERING:
+        rollout = plan_rollout(before, variants_in(routing.serving), soak)
+    else:
+        rollout = plan_no_update(before, soak)
 
     replicas = {variant: pair.replicas.of(variant) for variant in Variant}
     if borrowed_by:

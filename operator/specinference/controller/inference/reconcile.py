@@ -32,26 +32,31 @@ async def _reconcile(
     router: Router, inference: SpeculativeInference, context: Context
 ) -> Result[InferenceStatus]:
     pair = Pair.of(context.live, inference)
+    await _converge_services(pair, router, context)
     validation = await validate(inference, context)
-    plan = await _converge(pair, validation, router, context)
+    plan = await _converge_pods(pair, validation, router, context)
     return await _report(pair, validation, plan, router, context)
 
 
 async def _reconcile_invalid(router: Router, problem: Health, context: Context) -> Result[InferenceStatus]:
     pair, validation = Pair.of(context.live, None), Validation(problem, passed=False)
-    plan = await _converge(pair, validation, router, context)
+    await _converge_services(pair, router, context)
+    plan = await _converge_pods(pair, validation, router, context)
     return await _report(pair, validation, plan, router, context)
 
 
-async def _converge(pair: Pair, validation: Validation, router: Router, context: Context) -> Plan:
-    view, may_write = context.view, not pair.controls.is_paused
-    if may_write:
-        await children.apply_services(
-            pair, router.situation(context.live, read_variants(pair.name, view), view), context
-        )
-        if validation.passed:
-            await children.apply_claim_templates(pair, context)
-        may_write = await children.look_for_deployments(pair, context)
+async def _converge_services(pair: Pair, router: Router, context: Context) -> None:
+    """Heals the Services. This comes first, since preflight may have to wait for a webhook or a kubelet."""
+    if not pair.controls.is_paused:
+        situation = router.situation(context.live, read_variants(pair.name, context.view), context.view)
+        await children.apply_services(pair, situation, context)
+
+
+async def _converge_pods(pair: Pair, validation: Validation, router: Router, context: Context) -> Plan:
+    view = context.view
+    may_write = not pair.controls.is_paused and await children.look_for_deployments(pair, context)
+    if may_write and validation.passed:
+        await children.apply_claim_templates(pair, context)
 
     states = read_variants(pair.name, view)
     situation = router.situation(context.live, states, view)

@@ -44,7 +44,7 @@ class RolloutPlan:
     canaries: dict[Variant, Canary] = field(default_factory=dict)
     """This has one entry at most."""
     waiting: Variant | None = None
-    """This variant keeps its old template until the canary has passed."""
+    """This variant keeps its old template until its twin is ready for that."""
     is_without_canary: bool = False
 
 
@@ -55,15 +55,16 @@ def plan_rollout(states: dict[Variant, RolloutState], serving: set[Variant], soa
         is_untried = any(
             state.shared_part_is_outdated and state.replicas and not state.canary for state in states.values()
         )
-        return RolloutPlan(outdated, _unfinished_canaries(states), is_without_canary=is_untried)
+        waiting = next((each for each in outdated & serving if _waits_for_a_stand_in(each, states)), None)
+        return RolloutPlan(outdated - {waiting}, _unfinished_canaries(states), waiting, is_untried)
     canary = _advanced(states[variant], soak)
     if canary.phase is CanaryPhase.PASSED:
         return RolloutPlan(outdated, {variant: canary})
     return RolloutPlan(outdated - {variant.twin}, {variant: canary}, waiting=variant.twin)
 
 
-def plan_without_spec(states: dict[Variant, RolloutState], soak: Soak) -> RolloutPlan:
-    """Plans for a spec that may not reach the pods. A soak that has begun still comes to its end."""
+def plan_no_update(states: dict[Variant, RolloutState], soak: Soak) -> RolloutPlan:
+    """Plans for a time in which no template may change. A soak that has begun still comes to its end."""
     canaries = {variant: _advanced(state, soak) for variant, state in states.items() if state.canary}
     return RolloutPlan(canaries=canaries)
 
@@ -82,9 +83,16 @@ def _choose_canary(states: dict[Variant, RolloutState], serving: set[Variant]) -
     else:
         return None  # with nothing to protect, a fix goes to both at once
     twin = states[follower.twin]
-    # Scaling a failed canary down must not let its settings through.
-    has_failed = twin.canary and twin.canary.phase is CanaryPhase.FAILED and not twin.is_outdated
-    return follower.twin if twin.replicas or has_failed else None
+    # Scaling a canary down because it serves badly must not let its settings through.
+    is_suspect = twin.canary and twin.canary.phase in (CanaryPhase.SOAKING, CanaryPhase.FAILED)
+    return follower.twin if twin.replicas or (is_suspect and not twin.is_outdated) else None
+
+
+def _waits_for_a_stand_in(variant: Variant, states: dict[Variant, RolloutState]) -> bool:
+    """Tells whether a change of speculation would take the last pod, while the twin's is on its way back."""
+    own, twin = states[variant], states[variant.twin]
+    is_last_pod = own.replicas == 1 and bool(own.ready_pods) and not own.shared_part_is_outdated
+    return is_last_pod and twin.replicas > 0 and twin.is_restarting and not twin.is_complete
 
 
 def _advanced(state: RolloutState, soak: Soak) -> Canary:
@@ -95,6 +103,8 @@ def _advanced(state: RolloutState, soak: Soak) -> Canary:
         if not (state.is_complete and state.ready_pods):
             return Canary()
         return Canary.soaking(state.ready_pods) if soak.seconds else Canary(phase=CanaryPhase.PASSED)
+    if canary.phase is CanaryPhase.SOAKING and not state.replicas:
+        return Canary(phase=CanaryPhase.FAILED)
     if canary.phase is CanaryPhase.SOAKING and canary.since is None:
         return canary.but(since=soak.now) if soak.is_routed else canary
     if soak.seconds_left(canary) == 0:
@@ -107,7 +117,7 @@ def _unfinished_canaries(states: dict[Variant, RolloutState]) -> dict[Variant, C
     for variant, state in states.items():
         if state.canary is None:
             continue
-        if state.canary.phase is CanaryPhase.PASSED and not state.is_outdated:
+        if state.canary.phase is CanaryPhase.PASSED and not state.shared_part_is_outdated:
             if states[variant.twin].is_restarting:
                 return {variant: state.canary}
         elif state.is_outdated or (state.is_restarting and not state.is_complete):

@@ -180,7 +180,7 @@ class Report:
     def _sentence(self, variant: Variant) -> str:
         progress = self.progress[variant]
         if variant is self.plan.rollout.waiting and progress.phase is Phase.READY:
-            return f"The {variant} variant keeps its old settings until its twin has proven the new ones."
+            return f"The {variant} variant keeps its old settings until its twin is ready for that."
         if variant is Variant.SPECULATIVE and self.situation.borrowed_by:
             return f"The {variant} variant has lent its devices to the tuning {self.situation.borrowed_by}."
         state = {Phase.FAILED: "has failed", Phase.SCALED_TO_ZERO: "has no replicas"}.get(progress.phase)

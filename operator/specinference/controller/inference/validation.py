@@ -22,7 +22,7 @@ _POLICY_RETRY_SECONDS = 15
 async def validate(inference: SpeculativeInference, context: Context) -> Validation:
     with context.attempt():
         return await _validate(inference, context)
-    return Validation(health_after(context.errors) or preflight.CHECKING, passed=None)
+    return Validation(health_after(context.errors[-1:]) or preflight.CHECKING, passed=None)
 
 
 async def _validate(inference: SpeculativeInference, context: Context) -> Validation:

@@ -22,7 +22,7 @@ class Backend:
     is_deployed: bool = True
     is_restarting: bool = False
     is_recovering: bool = False
-    """It went down while it served, and has not been ready for long since."""
+    """It has lost a pod that traffic depended on, and has not had it back for long."""
     canary: CanaryPhase | None = None
 
 

@@ -77,7 +77,8 @@ class History:
     """The history is what routing remembers of one pair. A new leader starts it from the status."""
 
     preferred: Variant | None = None
-    _were_up: set[Variant] = field(default_factory=set)
+    _ready: dict[Variant, int] = field(default_factory=dict)
+    _short_of_a_pod: set[Variant] = field(default_factory=set)
     _ready_since: dict[Variant, float | None] = field(default_factory=dict)
     """This has the variants that are recovering, with None while they are still down."""
 
@@ -92,17 +93,7 @@ class History:
     def add(self, situation: Situation, now: float) -> Situation:
         """Takes note of the situation, and returns it with what the history knows."""
         for variant, backend in situation.backends.items():
-            was_serving = variant in self._were_up and variant in variants_in(situation.selected)
-            has_failed = was_serving and backend.replicas > 0 and not backend.is_restarting
-            if not backend.ready:
-                if has_failed or variant in self._ready_since:
-                    self._ready_since[variant] = None
-            elif variant in self._ready_since:
-                since = self._ready_since[variant] = self._ready_since[variant] or now
-                if now - since >= RECOVERY_SECONDS:
-                    del self._ready_since[variant]
-        self._were_up = {variant for variant, backend in situation.backends.items() if backend.ready}
-
+            self._note(variant, backend, variant in variants_in(situation.selected), now)
         backends = {
             variant: replace(backend, is_recovering=variant in self._ready_since)
             for variant, backend in situation.backends.items()
@@ -114,3 +105,21 @@ class History:
     def seconds_until_recovered(self, now: float) -> float | None:
         ends = (since + RECOVERY_SECONDS for since in self._ready_since.values() if since)
         return min((end - now for end in ends), default=None)
+
+    def _note(self, variant: Variant, backend: Backend, is_serving: bool, now: float) -> None:
+        before, self._ready[variant] = self._ready.get(variant, 0), backend.ready
+        has_lost_a_pod = backend.ready < min(before, backend.replicas) and not backend.is_restarting
+        if has_lost_a_pod and backend.ready:
+            self._short_of_a_pod.add(variant)
+        elif backend.ready > before and variant in self._short_of_a_pod:
+            self._short_of_a_pod.remove(variant)
+            if not is_serving:  # or one flapping pod of many would pull a restart's traffic to and fro
+                self._ready_since[variant] = now
+
+        if not backend.ready:
+            if (has_lost_a_pod and is_serving) or variant in self._ready_since:
+                self._ready_since[variant] = None
+        elif variant in self._ready_since:
+            since = self._ready_since[variant] = self._ready_since[variant] or now
+            if now - since >= RECOVERY_SECONDS:
+                del self._ready_since[variant]

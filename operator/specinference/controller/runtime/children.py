@@ -57,8 +57,12 @@ class Children:
         return live if live and self._owns(live) else None
 
     def owned(self, kind: Kind, labels: dict[str, str], name_pattern: str) -> list[Manifest]:
-        """Returns the children whose names end in the pattern. A user's copy has our labels and owner too."""
-        found = self.view.labelled(kind, labels)
+        """Returns the children that we may delete.
+
+        A user's copy has our labels and our owner too. But we have never written to it, and its name may not
+        end in the pattern.
+        """
+        found = filter(_was_written_by_us, self.view.labelled(kind, labels))
         named = (live for live in found if re.search(f"-{name_pattern}$", live["metadata"]["name"]))
         return list(filter(self._owns, named))
 
@@ -160,6 +164,10 @@ def may_own(owner: Manifest, live: Manifest) -> bool:
         return any((other["kind"], other["name"]) == (owner["kind"], owner["name"]) for other in owners)
     labels = live["metadata"].get("labels", {})
     return label_value(owner["name"]) in (labels[name] for name in labels if name.startswith(f"{GROUP}/"))
+
+
+def _was_written_by_us(live: Manifest) -> bool:
+    return any(entry["manager"] == MANAGER for entry in live["metadata"].get("managedFields", ()))
 
 
 def _version_of(live: Manifest) -> Manifest:

@@ -140,10 +140,14 @@ async def _search(
 
 
 async def _end(tuning: SpeculativeTuning, record: Record, context: Context) -> Result[TuningStatus]:
-    await context.children.apply(config_map(tuning, record))
-    await children.sweep_jobs(tuning, context)
-    await children.sweep_trials(tuning, record, context)
-    return status.ended(record)
+    with context.attempt():
+        await context.children.apply(config_map(tuning, record))
+        await children.sweep_jobs(tuning, context)
+        await children.sweep_trials(tuning, record, context)
+        return status.ended(record)
+    # Until the end is stored it has not happened, but the devices must not wait for that for ever.
+    refusal = health_after(context.errors) or reconciling(Reason.TRYING, "Storing the end of the search.")
+    return await holds.hold(tuning, await _stored_record(tuning, context), refusal, context)
 
 
 async def _sweep(tuning: SpeculativeTuning, record: Record | None, context: Context) -> None:
