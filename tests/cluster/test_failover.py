@@ -124,7 +124,7 @@ def test_an_edited_port_is_healed(tenant, kubelet, pair, kind, name, path):
     tenant.patch(kind, name, [{"op": "replace", "path": path, "value": 9000}])
 
     tenant.until("the port to heal", lambda: tenant.get(kind, name)["spec"] == before)
-    assert condition(tenant.ready(), "Comparable")["status"] == "True"
+    tenant.ready(where=lambda status: condition({"status": status}, "Comparable")["status"] == "True")
     failover_and_override_work(tenant, kubelet)
 
 

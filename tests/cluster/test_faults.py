@@ -275,7 +275,7 @@ def test_the_liveness_probe_fails_while_a_worker_is_stalled(stage):
 def test_the_charts_roles_are_enough_for_their_namespaces_and_for_no_more(stage, cluster):
     values = {"watchNamespaces": [stage.tenant.namespace]}
     for kind in ("Role", "RoleBinding", "ServiceAccount"):
-        [account] = cluster.apply(*chart.rendered(kind, values, release="confined"))
+        account, *_ = cluster.apply(*chart.rendered(kind, values, release="confined"))
     stage.operator.kubeconfig = cluster.kubeconfig_for(NAMESPACE, account["metadata"]["name"])
     stage.tenant.apply(specs.inference())
 

@@ -77,11 +77,11 @@ def test_a_branch_that_moves_restarts_nothing(tenant, kubelet, script):
 
 
 def test_a_curable_failure_is_tried_again(tenant, kubelet, script):
-    outage = {"reason": "HubUnreachable", "message": "The hub does not answer.", "curable": True}
+    outage = {"reason": "StorageUnreachable", "message": "The hub does not answer.", "curable": True}
     script(preflight=lambda pod: kubelet.finish(pod, {"error": outage}))
     tenant.apply(specs.inference())
 
-    assert condition(tenant.wait(reason="HubUnreachable"), "Reconciling")["status"] == "True"
+    assert condition(tenant.wait(reason="StorageUnreachable"), "Reconciling")["status"] == "True"
     script(preflight=None)
     tenant.ready()
 

@@ -150,7 +150,7 @@ class Story:
             if "specinference.io/role" not in pod["metadata"]["labels"]
         ]
         assert bool(serving) == any(ready.values()), status
-        assert status["serving"] == self.tenant.front() != "both"
+        assert status.get("serving") == self.tenant.front() != "both"
         assert {variant: status[variant]["readyReplicas"] for variant in VARIANTS} == ready
         assert condition(resource, "Serving")["status"] == str(bool(serving)), status
         assert condition(resource)["reason"] not in ("Soaking", "Switching", "Updating", "Checking"), status

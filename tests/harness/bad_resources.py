@@ -152,6 +152,8 @@ REFUSED = {
     ),
     "a bad duration": (inference(engine={"startupTimeout": "5 hours"}), "spec.engine.startupTimeout"),
     "no time at all": (inference(engine={"startupTimeout": "0s"}), "spec.engine.startupTimeout"),
+    "a soak without a unit": (inference(rollout={"soak": 0}), "spec.rollout.soak"),
+    "a soak of weeks": (inference(rollout={"soak": "200h"}), "spec.rollout.soak"),
     "Auto with no benchmark": (inference(traffic={"variant": "Auto"}), "spec.traffic.benchmarkRef"),
     "prompts from the hub": (benchmark(workloads=workloads(1, prompts="a/b")), "spec.workloads[0].prompts"),
 }

@@ -2,12 +2,13 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Annotated, Any, ClassVar, Self
 
 import durationpy
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 Manifest = dict[str, Any]
 """A Kubernetes object, or a part of one, as plain JSON."""
@@ -85,6 +86,7 @@ def seconds(duration: str) -> float:
     return parsed.total_seconds()
 
 
+_DURATION_PATTERN = r"^([0-9]{1,6}(\.[0-9]{1,3})?(h|m|s))+$"
 _DURATION_RANGE = "must be a duration from 1s to 168h, such as 90s, 20m or 1h30m"
 _DURATION_OR_ZERO_RANGE = "must be a duration from 0s to 168h, such as 90s, 20m or 1h30m"
 
@@ -101,7 +103,13 @@ def _check_duration_or_zero(duration: str) -> str:
     return duration
 
 
-_DurationText = Annotated[str, Field(pattern=r"^([0-9]{1,6}(\.[0-9]{1,3})?(h|m|s))+$", max_length=32)]
+def _check_units(duration: object) -> object:
+    if not re.fullmatch(_DURATION_PATTERN, str(duration)):
+        raise ValueError("must be a duration with the unit s, m or h, such as 90s, 20m or 1h30m")
+    return duration
+
+
+_DurationText = Annotated[str, Field(pattern=_DURATION_PATTERN, max_length=32), BeforeValidator(_check_units)]
 DurationOrZero = Annotated[
     _DurationText,
     AfterValidator(_check_duration_or_zero),

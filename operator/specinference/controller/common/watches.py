@@ -50,7 +50,7 @@ def _trim(manifest: Manifest) -> Manifest:
     kind = Kind.of(manifest)
     managed_fields = manifest["metadata"].get("managedFields", [])
     kept = manifest | {"metadata": _without(manifest["metadata"], "managedFields")}
-    if any(entry["manager"] == MANAGER for entry in managed_fields):
+    if any(entry["manager"] == MANAGER and "subresource" not in entry for entry in managed_fields):
         kept["metadata"]["managedFields"] = _OUR_ENTRY
     if kind in (Kind.DEPLOYMENT, Kind.JOB):
         kept["spec"] = _without(manifest["spec"], "template")

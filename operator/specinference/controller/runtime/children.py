@@ -59,7 +59,7 @@ class Children:
     def owned(self, kind: Kind, labels: dict[str, str], name_pattern: str) -> list[Manifest]:
         """Returns the children that we may delete.
 
-        A user's copy has our labels and our owner too. But we have never written to it, and its name may not
+        A user's copy has our labels and our owner too. But we wrote only its status, and its name may not
         end in the pattern.
         """
         found = filter(_was_written_by_us, self.view.labelled(kind, labels))
@@ -74,7 +74,7 @@ class Children:
             return
         async with self._refreshing_on_conflict(key):
             if live is None:
-                applied = await self.client.apply(_at(_ONLY_IF_ABSENT, manifest))
+                applied = await self.client.apply(_with_metadata(_ONLY_IF_ABSENT, manifest))
             else:
                 applied = await self._update(live, manifest)
         log.debug("applied %s", key)
@@ -84,7 +84,7 @@ class Children:
 
     async def merge(self, live: Manifest, patch: Manifest) -> Manifest:
         async with self._refreshing_on_conflict(Key.of(live)):
-            merged = await self.client.merge(live, _at(_version_of(live), patch))
+            merged = await self.client.merge(live, _with_metadata(_version_of(live), patch))
         self.cache.put(merged)
         return merged
 
@@ -103,19 +103,20 @@ class Children:
     async def _update(self, live: Manifest, manifest: Manifest) -> Manifest:
         if not self._owns(live):
             await self._confirm_owner()
-            return await self._take_over(live, manifest)
+            # The owner comes last, so that a takeover which is cut short is made again.
+            live = await self._apply_alone(live, _with_metadata({"ownerReferences": []}, manifest))
         try:
-            return await self.client.apply(_at(_version_of(live), manifest))
+            return await self.client.apply(_with_metadata(_version_of(live), manifest))
         except ApiError as error:
             if error.status != HTTPStatus.UNPROCESSABLE_ENTITY or "spec" not in manifest:
                 raise
         # An apply adds our port beside one that was edited, and their names clash. A merge replaces the list.
-        merged = await self.client.merge(live, _at(_version_of(live), {"spec": manifest["spec"]}))
-        return await self._take_over(merged, manifest)
+        merged = await self.client.merge(live, _with_metadata(_version_of(live), {"spec": manifest["spec"]}))
+        return await self._apply_alone(merged, manifest)
 
-    async def _take_over(self, live: Manifest, manifest: Manifest) -> Manifest:
+    async def _apply_alone(self, live: Manifest, manifest: Manifest) -> Manifest:
         """Applies, and drops all other field managers: they would keep alive what we later leave out."""
-        applied = await self.client.apply(_at(_version_of(live), manifest))
+        applied = await self.client.apply(_with_metadata(_version_of(live), manifest))
         entries = applied["metadata"]["managedFields"]
         ours = [entry for entry in entries if (entry["manager"], entry["operation"]) == (MANAGER, "Apply")]
         return await self.client.merge(applied, {"metadata": _version_of(applied) | {"managedFields": ours}})
@@ -140,7 +141,7 @@ class Children:
             raise NameConflictError(key) from None
         if live["metadata"].get("labels", {}).get(MANAGED_BY_LABEL) != MANAGER:  # so no watch reports it
             patch = {"metadata": {"labels": {MANAGED_BY_LABEL: MANAGER}}}
-            live = await self.client.merge(live, _at(_version_of(live), patch))
+            live = await self.client.merge(live, _with_metadata(_version_of(live), patch))
         if key.kind not in _UNWATCHED:
             self.cache.put(live)
         return live
@@ -174,8 +175,8 @@ def _version_of(live: Manifest) -> Manifest:
     return {field: live["metadata"][field] for field in ("uid", "resourceVersion")}
 
 
-def _at(version: Manifest, body: Manifest) -> Manifest:
-    return body | {"metadata": body.get("metadata", {}) | version}
+def _with_metadata(metadata: Manifest, body: Manifest) -> Manifest:
+    return body | {"metadata": body.get("metadata", {}) | metadata}
 
 
 def _fingerprint(live: Manifest) -> object:

@@ -127,6 +127,8 @@ async def _search(
     if (trial := record.open_trial) is None:
         return await _end(tuning, record, context)
 
+    if tuning.status.held_since:  # only a write that is really sent shows that a refusal is over
+        context.memory.applied.clear()
     with context.attempt():
         await context.children.apply(config_map(tuning, record))
         await _sweep(tuning, record, context)
