@@ -159,7 +159,7 @@ def pass_over_all(cluster, operator, resources):
     touch = {"metadata": {"annotations": {"touched": "yes"}}}
     in_parallel(lambda one: cluster.patch(INFERENCE, one["metadata"]["name"], "models", touch), resources)
     wait_for(
-        "a pass over each resource",
+        "a reconcile of each resource",
         lambda: operator.metric("specinference_reconciles_total") >= passes + len(resources),
         PATIENCE,
     )

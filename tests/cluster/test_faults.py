@@ -216,7 +216,7 @@ def test_orphans_are_left_alone_by_an_operator_that_has_not_heard_of_the_deletio
     tenant.delete(INFERENCE, "pair", propagation="Orphan")
 
     tenant.until("the resource to go", lambda: not tenant.get(INFERENCE, "pair"))
-    tenant.until("a pass", lambda: "adopts nothing" in stage.operator.log.read_text())
+    tenant.until("a reconcile", lambda: "adopts nothing" in stage.operator.log.read_text())
     assert [child["metadata"].get("ownerReferences") for child in tenant.children()] == [None] * 7
     assert tenant.pod_uids() == stage.pods
 

@@ -162,7 +162,7 @@ def test_once_settled_nothing_moves_even_under_a_new_operator(tenant, operator):
     settled = versions(tenant)
 
     operator.restart(image="localhost/specinference:newer")
-    tenant.until("a pass", lambda: f'resource_namespace="{tenant.namespace}"' in operator.metrics())
+    tenant.until("a reconcile", lambda: f'resource_namespace="{tenant.namespace}"' in operator.metrics())
     time.sleep(2)
 
     assert versions(tenant) == settled
