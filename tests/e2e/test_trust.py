@@ -76,11 +76,12 @@ def test_from_a_private_hub_to_a_verdict(tenant, tmp_path):
     assert scenario["tokensPerStep"] > 2
     assert scenario["verdict"] != "Invalid"
 
-    [operator] = tenant.cluster.list("Pod", "specinference")
     logs = [
         stand_in.log_of(tenant, pod, name) for pod in tenant.pods() for name in ("fetch", "metrics", "vllm")
     ]
-    logs.append(tenant.cluster.logs(operator["metadata"]["name"], "specinference"))
+    operators = [pod["metadata"]["name"] for pod in tenant.cluster.list("Pod", "specinference")]
+    logs += [tenant.cluster.logs(name, "specinference") for name in operators]
+    assert any("leading as" in log for log in logs)
     everything = json.dumps(
         [logs, tenant.children(), *map(tenant.list, (INFERENCE, BENCHMARK, "Pod", "Event"))]
     )
