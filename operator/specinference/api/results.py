@@ -15,6 +15,10 @@ from specinference.api.workloads import PromptSubset, Verdict
 HISTOGRAM_BINS = 20
 RANKED_PROMPTS = 3
 MAX_REASON_LENGTH = 400
+MAX_ERROR_RATE = 0.01
+"""A scenario is Invalid if a larger share of one arm's requests fail."""
+MAX_LENGTH_FACTOR = 1.5
+"""A scenario is Invalid if one arm's replies are longer than the other's by more than this."""
 
 TokenCounts = Literal["usage", "tokenizer", "characters"]
 

@@ -3,12 +3,12 @@
 import math
 
 from specinference.api.profiles import Method, Variant
+from specinference.api.results import MAX_ERROR_RATE, MAX_LENGTH_FACTOR
 from specinference.bench.evidence import Evidence
 from specinference.bench.statistics import ALPHA, MIN_UNITS, paired_interval
 
-MAX_ERROR_RATE = 0.01
 _MAX_LOOP_RATE = 0.02
-_CUT_SHORT = math.log(1.5)
+_CUT_SHORT = math.log(MAX_LENGTH_FACTOR)
 _TELLING_STEPS = 20
 """Fewer steps than this may all have missed by chance."""
 _ONE_TOKEN_A_STEP = 1.001

@@ -5,7 +5,7 @@ from specinference.api.base import Manifest
 from specinference.api.benchmark import RunRecord, ScenarioSummary
 from specinference.api.kinds import Kind
 from specinference.api.resources import SpeculativeBenchmark
-from specinference.api.results import BenchmarkResult, Ratio, Scenario
+from specinference.api.results import MAX_ERROR_RATE, MAX_LENGTH_FACTOR, BenchmarkResult, Ratio, Scenario
 from specinference.api.workloads import Verdict
 from specinference.controller.common import verdicts
 from specinference.controller.common.revision import Hashes
@@ -15,9 +15,6 @@ from specinference.manifests.parts import child
 from specinference.manifests.revisions import stable_digest
 
 _KEPT_RUNS = 3
-_MAX_ERROR_RATE = 0.01
-_CUT_SHORT = 1 / 1.5
-"""These two are the limits beyond which a benchmark calls a scenario Invalid."""
 
 
 def current_record(
@@ -47,12 +44,12 @@ def is_conclusive(result: BenchmarkResult) -> bool:
 
 def _blames_speculation(scenario: Scenario) -> bool:
     baseline, speculative = scenario.baseline, scenario.speculative
-    if baseline.errors > _MAX_ERROR_RATE * baseline.requests:
+    if baseline.errors > MAX_ERROR_RATE * baseline.requests:
         return False
     return (
-        speculative.errors > _MAX_ERROR_RATE * speculative.requests
+        speculative.errors > MAX_ERROR_RATE * speculative.requests
         or speculative.loops > 2 * baseline.loops
-        or (scenario.length_ratio or 1) < _CUT_SHORT
+        or (scenario.length_ratio or 1) < 1 / MAX_LENGTH_FACTOR
     )
 
 
