@@ -85,10 +85,7 @@ async def _sweep_jobs(
     benchmark: SpeculativeBenchmark, job_names: list[str], context: Context
 ) -> dict[int, Manifest]:
     """Deletes the Jobs of other runs, and returns this run's by attempt."""
-    for job in context.children.owned(Kind.JOB, names.benchmark_labels(benchmark.name), attempts.JOB_NAME):
-        if job["metadata"]["name"] not in job_names:
-            with context.attempt():
-                await context.children.delete(job)
+    await context.sweep(Kind.JOB, names.benchmark_labels(benchmark.name), attempts.JOB_NAME, but=job_names)
     return await retries.attempts_made(job_names, context)
 
 

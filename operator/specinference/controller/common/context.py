@@ -1,10 +1,11 @@
 """The context is all that one reconcile works with: the cache, its children, and a way to post Events."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from specinference.api.base import Manifest
+from specinference.api.kinds import Kind
 from specinference.cluster.client import ApiError, Client
 from specinference.controller.runtime.cache import View
 from specinference.controller.runtime.children import Applied, Children, NameConflictError
@@ -52,6 +53,15 @@ class Context:
 
     def warn(self, reason: str, message: str) -> None:
         self.recorder.record(self.live, Event(reason, message, is_warning=True))
+
+    async def sweep(
+        self, kind: Kind, labels: dict[str, str], name_pattern: str, *, but: Container[str | None]
+    ) -> None:
+        """Deletes our children of that sort, but for those named. One that is refused holds up no other."""
+        for child in self.children.owned(kind, labels, name_pattern):
+            if child["metadata"]["name"] not in but:
+                with self.attempt():
+                    await self.children.delete(child)
 
     @contextmanager
     def attempt(self) -> Iterator[None]:

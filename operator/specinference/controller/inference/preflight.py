@@ -71,10 +71,7 @@ async def run(
         job_name = child_name(inference.name, f"preflight-{key[:6]}-{failed.attempt + 1 if failed else 1}")
         validation = await _check(inference, job_name, commits, passed, failed, context)
 
-    for job in context.children.owned(Kind.JOB, _labels(inference), _JOB_NAME):
-        if job["metadata"]["name"] != job_name:
-            with context.attempt():
-                await context.children.delete(job)
+    await context.sweep(Kind.JOB, _labels(inference), _JOB_NAME, but=[job_name])
     return validation
 
 

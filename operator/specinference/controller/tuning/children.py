@@ -53,7 +53,4 @@ def _names(trial: Trial, kind: Kind) -> list[str]:
 
 
 async def _sweep(tuning: Owner, kind: Kind, wanted: list[str], context: Context) -> None:
-    for child in context.children.owned(kind, manifests.labels(tuning), _NAME_PATTERNS[kind]):
-        if child["metadata"]["name"] not in wanted:
-            with context.attempt():
-                await context.children.delete(child)
+    await context.sweep(kind, manifests.labels(tuning), _NAME_PATTERNS[kind], but=wanted)
