@@ -52,6 +52,7 @@ def test_a_resource_becomes_two_deployments_and_three_services(tenant):
     assert [condition(resource, type)["status"] for type in ("PreflightPassed", "Comparable")] == ["True"] * 2
     assert not {"finalizers", "annotations"} & resource["metadata"].keys()
     assert tenant.event("Available")["type"] == "Normal"
+    assert not tenant.events("Checking")
     table = tenant.cluster.kubectl("get", "speculativeinferences", f"--namespace={tenant.namespace}").stdout
     assert re.search(r"pair +True +Ready +Ready +baseline +Available", table)
 

@@ -47,6 +47,7 @@ def operator(
     ] = 15,
 ) -> None:
     """Run the operator. Outside a cluster it uses KUBECONFIG."""
+    import gc
     import logging
 
     import uvloop
@@ -61,4 +62,7 @@ def operator(
     namespaces = tuple(dict.fromkeys(namespace or ()))
     settings = Settings(image, namespaces, own_service_account, stall_seconds, replay_image)
     election = Election(leader_election_namespace, leader_election_id, leader_election_seconds)
+    # By default, the short-lived objects of almost every watch event set off a garbage collection.
+    gc.freeze()
+    gc.set_threshold(20_000)
     uvloop.run(run_operator(settings, health_port, metrics_port, election if leader_elect else None))

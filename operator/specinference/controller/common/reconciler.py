@@ -130,5 +130,7 @@ def _announce_transition(before: Status, after: Status, context: Context) -> Non
     old, new = before.condition(READY), after.condition(READY)
     if new is None or (old and (old.status, old.reason) == (new.status, new.reason)):
         return
+    if old is None and new.reason in _ORDINARY_PROGRESS:  # that a new resource is not ready yet is no news
+        return
     is_retrying = after.holds(RECONCILING) and new.reason not in _ORDINARY_PROGRESS
     (context.warn if is_retrying or after.holds(STALLED) else context.announce)(new.reason, new.message)
