@@ -66,15 +66,18 @@ class Lister:
         return True
 
     async def _keep_listing(self, scope: Scope) -> None:
+        pause = _PAUSE_SECONDS
         while True:
             try:
                 self._gaps[scope[:2]].clear()
                 await self._cache.refill(scope.kind, scope.namespace, self._client.pages(*scope))
                 self._filled[scope].set()
                 await self._wait_for_doubt(scope)
+                pause = _PAUSE_SECONDS
             except ApiError as error:
                 log.warning("cannot list %s: %s", scope.kind.plural, error)
-            await asyncio.sleep(jittered(_PAUSE_SECONDS))
+                pause = min(2 * pause, _PROBE_SECONDS)  # a list is the most that we ask of a busy server
+            await asyncio.sleep(jittered(pause))
 
     async def _wait_for_doubt(self, scope: Scope) -> None:
         """Returns when the cache may hold an object that is gone."""
