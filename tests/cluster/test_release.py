@@ -14,6 +14,7 @@ from tests.harness import images, specs, tools
 from tests.harness.control_plane import ControlPlane
 from tests.harness.documentation import ROOT
 from tests.harness.fake_kubelet import FakeKubelet
+from tests.harness.local_hub import LocalHub
 from tests.harness.operator_process import NAMESPACE, OperatorProcess, install_chart
 from tests.harness.steps import run
 from tests.harness.tenant import INFERENCE, Tenant
@@ -51,21 +52,16 @@ def git_url(tmp_path_factory):
     return f"git+file://{repository}"
 
 
-@pytest.fixture(scope="module")
-def environment(tmp_path_factory):
-    """Starts empty, so a dependency that we use but do not declare is missing here."""
+@pytest.fixture(scope="module", params=["wheel-pinned", "git_url-unpinned"])
+def installed(request, tmp_path_factory):
+    """Goes into an empty environment: with the versions of constraints.txt, or with the newest of today."""
+    source, _, versions = request.param.partition("-")
     folder = tmp_path_factory.mktemp("environment")
     run(sys.executable, "-m", "venv", folder)
-    return folder / "bin"
-
-
-@pytest.fixture(scope="module", params=["wheel", "git_url"])
-def installed(request, environment):
-    wheels = images.wheels(sysconfig.get_python_version())
-    run(environment / "pip", "uninstall", "--yes", "specinference")
-    source = request.getfixturevalue(request.param)
-    run(environment / "pip", "install", "--no-index", "--no-compile", f"--find-links={wheels}", source)
-    return environment / "specinference"
+    pinned = ("--no-index", f"--find-links={images.wheels(sysconfig.get_python_version())}")
+    options = pinned if versions == "pinned" else ()
+    run(folder / "bin/pip", "install", "--no-compile", *options, request.getfixturevalue(source))
+    return folder / "bin/specinference"
 
 
 @pytest.fixture(autouse=True)
@@ -107,15 +103,25 @@ def test_render_prints_the_pair(installed):
     assert deployments == ["qwen3-baseline", "qwen3-speculative"]
 
 
-def test_check_passes_a_matching_draft(installed, tmp_path):
-    write_model(tmp_path / "target")
-    write_draft(tmp_path / "draft")
-    models = {"model": "pvc://store/target", "speculation": {"draftModel": "pvc://store/draft"}}
-    (tmp_path / "pair.yaml").write_text(
-        yaml.safe_dump(specs.inference(**models, engine={"maxModelLen": 300}))
-    )
+def test_check_reads_the_hub_and_counts_the_tokens_of_prompts(installed, tmp_path):
+    (tmp_path / "pair.yaml").write_text(yaml.safe_dump(specs.inference(engine={"maxModelLen": 300})))
+    (tmp_path / "prompts.txt").write_text("w1\n" + "w1 " * 400)
 
-    assert json.loads(run(installed, "check", "pair.yaml", "--pvc=store=.", "--json").stdout)["passed"]
+    with LocalHub() as hub:
+        hub.publish("acme/target", write_model(tmp_path / "target"))
+        hub.publish("acme/draft", write_draft(tmp_path / "draft"))
+        env = os.environ | {"HF_ENDPOINT": hub.url, "HF_TOKEN": "hf_of_a_stranger"}
+        result = json.loads(
+            run(installed, "check", "pair.yaml", "--prompts=prompts.txt", "--json", env=env).stdout
+        )
+
+    [finding] = result["findings"]
+    assert result["passed"]
+    assert "prompt 2, has 403 tokens" in finding["message"]
+
+
+def test_prompts_describes_a_file(installed):
+    assert len(json.loads(run(installed, "prompts", "builtin://open", "--json").stdout)["prompts"]) == 40
 
 
 def test_bench_finds_its_prompts_and_its_report_in_the_package(installed, engine, tmp_path):

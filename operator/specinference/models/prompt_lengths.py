@@ -40,14 +40,12 @@ class TokenCounter:
     def __init__(self, model: StoredModel) -> None:
         if "tokenizer.json" not in model.settings:
             raise InputError(f"{model} has no tokenizer.json")
-        settings, serialized = model.read_json("tokenizer_config.json"), model.read("tokenizer.json")
+        settings, tokenizer = model.read_json("tokenizer_config.json"), model.read_json("tokenizer.json")
         try:
-            self._tokenizer = Tokenizer.from_buffer(serialized)
+            self._tokenizer = _encoder(tokenizer)
             self._template = _chat_template(model, settings)
-        except (ValueError, TemplateError) as failure:
+        except Exception as failure:  # before 1.0, tokenizers raises nothing narrower
             raise InputError(f"the tokenizer or chat template of {model} does not load ({failure})") from None
-        self._tokenizer.no_truncation()
-        self._tokenizer.no_padding()
         self._special_tokens = {
             name: token.get("content") if isinstance(token, dict) else token
             for name, token in settings.items()
@@ -66,7 +64,7 @@ class TokenCounter:
         except (TemplateError, TypeError, ValueError):
             return None
         whole = text.encode(errors="replace").decode()  # a log may cut an emoji in half
-        return len(self._tokenizer.encode(whole, add_special_tokens=False))
+        return len(self._tokenizer.encode(whole, add_special_tokens=False).ids)
 
 
 def check_prompts(
@@ -116,6 +114,12 @@ class _Tally:
     @property
     def longest(self) -> str:
         return f"the longest, prompt {self.position}, has {self.tokens} tokens"
+
+
+def _encoder(description: dict[str, Any]) -> Any:
+    tokenizer = Tokenizer.from_str(json.dumps(description | {"truncation": None, "padding": None}))
+    # From tokenizers 1.0, only the compiled form encodes. transformers still needs an earlier release.
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
 
 def _chat_template(model: StoredModel, settings: Mapping[str, Any]) -> Template:
