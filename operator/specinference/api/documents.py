@@ -1,6 +1,5 @@
 """Reads YAML and JSON files as people save them, and keeps the place of every value for error messages."""
 
-import codecs
 import json
 import re
 import sys
@@ -28,12 +27,6 @@ _NUMBERS = {
 _PASTED = {
     r"^```": "this is a Markdown fence: remove the lines that start with ```",
     r"^[ -]*([\w./]+:)?\xa0": "this has a non-breaking space, as copied from a web page: type a plain one",
-}
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
 }
 
 
@@ -101,9 +94,8 @@ def _read(path: Path) -> bytes:
 
 
 def _decode(data: bytes) -> str:
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark)), "utf-8")
     try:
-        text = data.decode(encoding)
+        text = data.decode(json.detect_encoding(data))  # YAML tells its encodings apart as JSON does
     except UnicodeDecodeError:
         text = data.decode("cp1252", errors="replace")
     return text.replace("\ufeff", "")  # files joined with `cat` have a mark at each seam

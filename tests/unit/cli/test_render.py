@@ -32,6 +32,7 @@ SAVED = {
     "a byte order mark": CLEAN.encode("utf-8-sig"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "UTF-16": CLEAN.encode("utf-16"),
+    **{f"{name} with no mark": CLEAN.encode(name) for name in ("UTF-16-LE", "UTF-16-BE", "UTF-32-LE")},
     "Windows-1252": f"# café\n{CLEAN}".encode("cp1252"),
     "several documents": f"---\n{OTHER}---\n# nothing\n---\n{CLEAN}---\n",
     "joined files with marks": OTHER.encode("utf-8-sig") + b"---\n" + CLEAN.encode("utf-8-sig"),
