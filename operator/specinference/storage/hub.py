@@ -1,46 +1,46 @@
 """One commit of a model on the Hugging Face hub, or on the mirror that HF_ENDPOINT names.
 
-huggingface_hub finds the token, but does not move the bytes: its downloads start over in a new process, give
-up on a 5xx, and are checked by size alone.
+huggingface_hub says what a model holds, but does not move the bytes: its downloads start over in a new
+process, give up on a 5xx, and are checked by size alone.
 """
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+import ssl
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import suppress
 from functools import partial
-from typing import Any
-from urllib.parse import quote, urlsplit
+from json import JSONDecodeError
+from urllib.parse import quote
 
+import httpx2
 import requests
-from huggingface_hub import get_token
+from huggingface_hub import HfApi, get_hf_file_metadata, get_token, set_client_factory
+from huggingface_hub.hf_api import RepoFile, RepoSibling
 from requests.adapters import HTTPAdapter
 
 from specinference import __version__
 from specinference.api.errors import InputError
 from specinference.api.job_reasons import JobReason
 from specinference.api.references import HubRef
+from specinference.storage.hub_errors import TOKEN_HOME, HubErrors
 from specinference.storage.retries import TransientError, retrying
 from specinference.storage.source import CHUNK_BYTES, Checksum, Chunks, Source, StoredFile
 
 _CONNECTIONS = 16
-_TIMEOUTS = 10, 30  # seconds to connect, and of silence
+_CONNECT_SECONDS, _SILENT_SECONDS = 10, 30
 _TRUSTED_SIBLINGS = 1000  # the hub may cut a longer list short, and does not say so
 _LONGEST_RANGE = 10**10  # its CDN refuses to send over 50 GB in one reply
-_TOKEN_HOME = "hub.tokenSecretRef (HF_TOKEN outside a cluster)"
-
-_Siblings = dict[str, dict[str, Any]]
-"""What the hub says of each file, by name."""
 
 
 class HubSource(Source):
     """Asks the hub once what the revision means, and keeps to that commit even if a branch moves."""
 
     def __init__(self, reference: HubRef) -> None:
-        self._reference = reference
-        self._endpoint = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").strip().rstrip("/")
-        self._token = _token()
+        self._reference, self._endpoint, self._token = reference, _endpoint(), _token()
+        self._errors = HubErrors(reference, self._endpoint, has_token=bool(self._token))
+        self._api = HfApi(self._endpoint, self._token or False, "specinference", __version__)
         # requests drops the Authorization header when a redirect leaves the host, as one to the CDN does.
         self._session = requests.Session()
         self._session.auth = self._authorize if self._token else None
@@ -54,72 +54,57 @@ class HubSource(Source):
         return str(self._reference)
 
     def files(self, wanted: Callable[[str], bool]) -> list[StoredFile]:
-        names = [name for name in sorted(self._siblings) if "/" not in name and wanted(name)]
+        siblings = [each for each in self._siblings if "/" not in each.rfilename and wanted(each.rfilename)]
         with ThreadPoolExecutor(_CONNECTIONS) as pool:
-            return list(pool.map(self._describe, names))
+            return list(pool.map(self._describe, sorted(siblings, key=lambda each: each.rfilename)))
 
-    def _resolve(self) -> tuple[str, _Siblings]:
-        revision = quote(self._reference.revision or "main", safe="")
-        try:
-            model, _ = self._read_page(f"revision/{revision}?blobs=true")
-            if _is_hex(commit := model["sha"], 40):
-                siblings = {sibling["rfilename"]: sibling for sibling in model.get("siblings") or []}
-                return commit, siblings if 0 < len(siblings) <= _TRUSTED_SIBLINGS else self._list_top(commit)
-        except (LookupError, TypeError):
-            pass
-        raise TransientError(f"{self._host} does not answer like a Hugging Face hub when asked for {self}")
+    def _resolve(self) -> tuple[str, list[RepoSibling]]:
+        repo, revision = self._reference.repo, self._reference.revision or "main"
+        with self._errors.explained(), suppress(JSONDecodeError, LookupError, TypeError):
+            model = self._api.model_info(
+                repo, revision=revision, files_metadata=True, timeout=_SILENT_SECONDS
+            )
+            if model.sha and _is_hex(model.sha, 40):
+                if model.siblings and len(model.siblings) <= _TRUSTED_SIBLINGS:
+                    return model.sha, model.siblings
+                top = (
+                    each
+                    for each in self._api.list_repo_tree(repo, revision=model.sha)
+                    if isinstance(each, RepoFile)
+                )
+                return model.sha, [RepoSibling(file.path, file.size, file.blob_id, file.lfs) for file in top]
+        raise TransientError(
+            f"{self._errors.host} does not answer like a Hugging Face hub when asked for {self}"
+        )
 
-    def _list_top(self, commit: str) -> _Siblings:
-        siblings: _Siblings = {}
-        query: str | None = ""
-        while query is not None:
-            entries, query = self._read_page(f"tree/{commit}?{query}")
-            for entry in entries:
-                if entry["type"] == "file":
-                    large = entry.get("lfs") and {"sha256": entry["lfs"]["oid"]}
-                    siblings[entry["path"]] = {"size": entry["size"], "blobId": entry["oid"], "lfs": large}
-        return siblings
-
-    def _read_page(self, path: str) -> tuple[Any, str | None]:
-        """Returns one page of the hub's API: the JSON, if it is that, and the next page's query.
-
-        Only the query is kept, since a mirror's link may name another host.
-        """
-        with self._ask("GET", f"api/models/{self._reference.repo}/{path}") as reply:
-            link = reply.links.get("next")
-            try:
-                return reply.json(), urlsplit(link["url"]).query if link else None
-            except ValueError:
-                return None, None
-
-    def _describe(self, name: str) -> StoredFile:
-        sibling = self._siblings[name]
-        size, blob, large = sibling.get("size"), sibling.get("blobId"), sibling.get("lfs")
+    def _describe(self, sibling: RepoSibling) -> StoredFile:
+        name, size, blob, large = sibling.rfilename, sibling.size, sibling.blob_id, sibling.lfs
         if size is None:  # some mirrors list names only
-            return retrying(partial(self._head, name))
-        if large and _is_hex(large.get("sha256"), 64):
-            return StoredFile(name, size, large["sha256"], Checksum("sha256", large["sha256"]))
+            return retrying(partial(self._ask_about, name))
+        if large and _is_hex(large.sha256, 64):
+            return StoredFile(name, size, large.sha256, Checksum("sha256", large.sha256))
         if not large and _is_hex(blob, 40):
             return StoredFile(name, size, str(blob), Checksum("sha1", str(blob), b"blob %d\0" % size))
         return StoredFile(name, size, self.commit)
 
-    def _head(self, name: str) -> StoredFile:
-        with self._ask("HEAD", self._path(name)) as reply:
-            size = reply.headers.get("Content-Length", "")
-            # Only the hub's own ETag is a hash of the contents. A CDN's looks like one.
-            own = (step.headers for step in (*reply.history, reply) if "X-Repo-Commit" in step.headers)
-            tags = [(each.get("X-Linked-Etag") or each.get("ETag", "")).strip('"') for each in own]
-        if not size.isdigit():
-            raise TransientError(f"{self._host} does not tell the size of {name} in {self}")
-        sha256 = next((tag for tag in tags if _is_hex(tag, 64)), None)
-        return StoredFile(
-            name, int(size), sha256 or self.commit, Checksum("sha256", sha256) if sha256 else None
-        )
+    def _ask_about(self, name: str) -> StoredFile:
+        ask = partial(get_hf_file_metadata, timeout=_SILENT_SECONDS, endpoint=self._endpoint)
+        with self._errors.explained():
+            file = ask(self._url(name), self._token or False)
+            size = ask(file.location, False).size if file.size is None else file.size
+        if size is None:
+            raise TransientError(f"{self._errors.host} does not tell the size of {name} in {self}")
+        # Only the hub's own ETag is a hash of the contents. A CDN's looks like one.
+        if file.commit_hash and file.etag and _is_hex(file.etag, 64):
+            return StoredFile(name, size, file.etag, Checksum("sha256", file.etag))
+        return StoredFile(name, size, self.commit)
 
     def _read_once(self, file: StoredFile, start: int, end: int) -> Chunks:
         stop = min(end, start + _LONGEST_RANGE)
         part = {} if (start, stop) == (0, file.size) else {"Range": f"bytes={start}-{stop - 1}"}
-        with self._ask("GET", self._path(file.name), part) as reply:
+        get = partial(self._session.get, timeout=(_CONNECT_SECONDS, _SILENT_SECONDS), stream=True)
+        with self._errors.explained(), get(self._url(file.name), headers=part) as reply:
+            reply.raise_for_status()
             reply.raw.enforce_content_length = False  # keep the bytes that came before a cut
             position = start if reply.status_code == 206 else 0  # a proxy may ignore the range
             for chunk in reply.iter_content(CHUNK_BYTES):
@@ -129,79 +114,38 @@ class HubSource(Source):
                 if position > end:
                     return
 
-    def _path(self, name: str) -> str:
-        return f"{self._reference.repo}/resolve/{self.commit}/{quote(name)}"
-
-    @property
-    def _host(self) -> str:
-        return _host_of(self._endpoint) or "HF_ENDPOINT"
+    def _url(self, name: str) -> str:
+        return f"{self._endpoint}/{self._reference.repo}/resolve/{self.commit}/{quote(name)}"
 
     def _authorize(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         request.headers["Authorization"] = f"Bearer {self._token}"
         return request
 
-    @contextmanager
-    def _ask(
-        self, method: str, path: str, headers: Mapping[str, str] | None = None
-    ) -> Iterator[requests.Response]:
-        # An exception's text can hold a signed URL or a proxy's password, so only its type is passed on.
-        url = f"{self._endpoint}/{path}"
-        try:
-            with self._session.request(method, url, headers=headers, timeout=_TIMEOUTS, stream=True) as reply:
-                if not reply.ok:
-                    raise self._refusal(reply)
-                yield reply
-        except ValueError:
-            message = "HF_ENDPOINT or a proxy variable is not a URL: write it as https://host"
-            raise InputError(message, reason=JobReason.STORAGE_UNREACHABLE) from None
-        except requests.exceptions.SSLError:
-            problem = f"TLS to {self._host} failed for {self} (a private CA goes in REQUESTS_CA_BUNDLE)"
-            raise TransientError(problem) from None
-        except OSError as error:
-            raise TransientError(f"cannot reach {self._host} for {self} ({type(error).__name__})") from None
 
-    def _refusal(self, reply: requests.Response) -> InputError:
-        status, host = reply.status_code, _host_of(reply.url)
-        if status == 429:
-            remedy = f"Wait five minutes, or raise the limit with a token in {_TOKEN_HOME}"
-            problem = f"{host} keeps answering 429 for {self}"
-            return TransientError(problem, remedy, retry_after=_retry_after(reply))
-        # The CDN knows nothing of tokens or names, and the next attempt gets a newly signed link to it.
-        is_from_cdn = reply.history and host != self._host and "X-Error-Code" not in reply.headers
-        if status in (407, 408) or status >= 500 or is_from_cdn:
-            problem = f"{host} keeps answering {status} for {self}"
-            return TransientError(problem, retry_after=_retry_after(reply))
-        reason, message = self._explain(reply)
-        return InputError(message, reason=reason, curable=True)
-
-    def _explain(self, reply: requests.Response) -> tuple[JobReason, str]:
-        code, words = reply.headers.get("X-Error-Code"), reply.headers.get("X-Error-Message", "")
-        repo, revision = self._reference.repo, self._reference.revision or "main"
-        if code == "GatedRepo":
-            whose = "as the owner of the token in" if self._token else "and put your token in"
-            remedy = f"accept its terms on its page on the hub, {whose} {_TOKEN_HOME}"
-            return JobReason.ACCESS_DENIED, f"{repo} is gated: {remedy}"
-        if code == "RevisionNotFound":
-            return JobReason.NOT_FOUND, f"{repo} has no revision {revision}: name a branch, tag or commit"
-        if code == "EgressLimitReached":
-            remedy = "raise it on the hub, or copy the model to S3 or a volume"
-            message = f"the account's download allowance on {self._host} is used up: {remedy}"
-            return JobReason.ACCESS_DENIED, message
-        if words == "Access to this resource is disabled.":
-            message = f"{repo} has been disabled on {self._host}: name another copy of it"
-            return JobReason.ACCESS_DENIED, message
-        if words.startswith("Invalid credentials"):
-            message = f"{self._host} does not accept the token: put a valid one in {_TOKEN_HOME}"
-            return JobReason.ACCESS_DENIED, message
-        if reply.status_code in (401, 404):  # the hub answers 401 to a stranger, to hide what is private
-            remedy = f"correct the name, or put a token that may read it in {_TOKEN_HOME}"
-            return JobReason.NOT_FOUND, f"{repo} is not on {self._host}, or is private: {remedy}"
-        remedy = f"check the rights of the token in {_TOKEN_HOME}"
-        return JobReason.ACCESS_DENIED, f"{self._host} refused {self} ({reply.status_code}): {remedy}"
+def _endpoint() -> str:
+    return (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").strip().rstrip("/")
 
 
-def _host_of(url: str) -> str:
-    return urlsplit(url).netloc.rpartition("@")[2].lower()
+def _client() -> httpx2.Client:
+    """Makes huggingface_hub's client. It trusts the CAs that the downloads do, and never waits for ever."""
+    bundle = os.environ.get("REQUESTS_CA_BUNDLE")
+    return httpx2.Client(
+        verify=ssl.create_default_context(cafile=bundle) if bundle else True,
+        timeout=_SILENT_SECONDS,
+        follow_redirects=True,
+        event_hooks={"request": [_keep_pages_at_the_endpoint]},
+    )
+
+
+def _keep_pages_at_the_endpoint(request: httpx2.Request) -> None:
+    """Redirects the link to a next page. A mirror's may name another host, which must not get the token."""
+    if "cursor" in request.url.params:
+        _, api, path = str(request.url).partition("/api/")
+        request.url = httpx2.URL(_endpoint() + api + path)
+        request.headers["Host"] = request.url.netloc.decode()
+
+
+set_client_factory(_client)
 
 
 def _token() -> str | None:
@@ -210,7 +154,7 @@ def _token() -> str | None:
     except OSError:  # HOME is someone else's, so there is no login to find
         return None
     if token and not re.fullmatch(r"[!-~]+", token):
-        message = f"the hub token holds a space or an odd character: put the token alone in {_TOKEN_HOME}"
+        message = f"the hub token holds a space or an odd character: put the token alone in {TOKEN_HOME}"
         raise InputError(message, reason=JobReason.ACCESS_DENIED, curable=True)
     return token
 
@@ -218,9 +162,3 @@ def _token() -> str | None:
 def _is_hex(value: object, length: int) -> bool:
     """Tells whether it is `length` hex digits. The hub masks a gated model's hashes with asterisks."""
     return bool(re.fullmatch(f"[0-9a-f]{{{length}}}", str(value)))
-
-
-def _retry_after(reply: requests.Response) -> int:
-    standard = re.fullmatch(r"(\d+)", reply.headers.get("Retry-After", ""))
-    found = standard or re.search(r"\br\s*=\s*0\s*;\s*t\s*=\s*(\d+)", reply.headers.get("RateLimit", ""))
-    return int(found[1]) if found else 0
