@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from specinference.engines.tracebacks import Line, exceptions_in
+
 _MAX_QUOTE_LENGTH = 300
-_MAX_LINE_LENGTH = 4000
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,21 @@ _KNOWN_FAILURES = [
         ("speculative_max_model_len=", "cannot be larger than"),
     ),
     *_known(
-        "This vLLM release cannot run a plain draft. Use a NeuronFork image, or an EAGLE draft.",
+        "This vLLM release cannot run a plain draft. Use vLLM 0.15 or later, NeuronFork, or a head.",
         "Speculative decoding with draft model is not supported yet",
+    ),
+    *_known(
+        "This release of vLLM needs the package arctic-inference for Suffix. Add it, or use 0.34 or later.",
+        "Arctic Inference is required",
+    ),
+    *_known(
+        "Other work holds part of the GPU's memory. Give the pod a GPU of its own, or lower "
+        "--gpu-memory-utilization in engine.extraArgs.",
+        ("Free memory on device", "less than desired"),
+    ),
+    *_known(
+        "A model's heads do not divide among the ranks. Lower engine.tensorParallelSize.",
+        "must be divisible by tensor parallel size",
     ),
     *_known(
         "The image does not know these arguments. Check engine.profile and engine.extraArgs.",
@@ -127,7 +141,6 @@ _KNOWN_FAILURES = [
     ),
 ]
 
-_ERROR = re.compile(r"Error: |Exception: |\berror: |Fatal Python error|Segmentation fault")
 _NO_FAILURE = (
     "Pin memory is not supported on Neuron",
     "Overriding attention sharding strategy",
@@ -137,8 +150,12 @@ _NO_FAILURE = (
 )
 _STILL_WELL = ("Application startup complete", '"GET /health HTTP/1.1" 200')
 _CACHE_MISS = "Recompiling..."
-_POINTS_ELSEWHERE = "root cause"  # as in vLLM's "See root cause above"
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_CONSEQUENCE = re.compile(
+    r"root cause|EngineDeadError|CancelledError|KeyboardInterrupt|^SystemExit|BrokenPipeError"
+    r"|Connection (closed|reset) by peer|died unexpectedly|initialization failed|failed to start"
+)
+_EXCEPTION_NAME = re.compile(r"(\w+\.)+[A-Z]\w*: |\w*(Error|Exception): ")
+"""A name such as NoCredentialsError is followed by a message, and not by a secret."""
 # Where "token" begins a longer word, as in num_speculative_tokens or tokenizer, it names no secret.
 _SECRET_NAME = r"(?:api[-_]?key|token(?!s|iz|_id)|secret|passw(?:or)?d|signature|credential)\w{0,32}"
 _BEFORE_SECRET = (
@@ -156,15 +173,16 @@ _SECRET = re.compile(
 
 
 def diagnose(log: str) -> str | None:
-    """The first error and what to do about it. What a log says last is mostly a consequence of that one."""
+    """Quotes the last exception that is no mere consequence of another, and says what to do about it."""
+    lines = _suspect_lines(log)
+    exceptions = exceptions_in(lines)
     # stdout and stderr reach a pod's log in no fixed order, so a consequence can stand before its cause.
-    lines = sorted(_suspect_lines(log), key=lambda line: _POINTS_ELSEWHERE in line)
-    advised = [(line, advice_for(line)) for line in lines]
-    first = next((line for line, advice in advised if advice or _ERROR.search(line)), None)
-    if first is None:
+    causes = [text for text in exceptions if advice_for(text) or not _CONSEQUENCE.search(text)]
+    known = [line.text.strip() for line in lines if advice_for(line.text)]  # Neuron's runtime raises nothing
+    if (cause := next(iter(causes[-1:] + known[:1] + exceptions[:1]), None)) is None:
         return None
-    advice = next((advice for _, advice in advised if advice), None)
-    return " ".join(filter(None, (advice, f'First error: "{_quotable(first)}"')))
+    advice = next(filter(None, map(advice_for, (cause, *known))), None)
+    return " ".join(filter(None, (advice, f'Cause: "{_quotable(cause)}"')))
 
 
 def advice_for(text: str) -> str | None:
@@ -172,20 +190,21 @@ def advice_for(text: str) -> str | None:
     return next((known.advice for known in matches), None)
 
 
-def _suspect_lines(log: str) -> list[str]:
-    lines: list[str] = []
-    for line in log.split("\n"):
-        if any(sign in line for sign in _STILL_WELL):  # what came before was some request's error
+def _suspect_lines(log: str) -> list[Line]:
+    lines: list[Line] = []
+    for line in map(Line.of, log.split("\n")):
+        if any(sign in line.text for sign in _STILL_WELL):  # what came before was some request's error
             lines.clear()
-        elif _CACHE_MISS in line:
-            if lines and "Exception:" in lines[-1]:  # says why there was nothing to load
+        elif _CACHE_MISS in line.text:
+            if lines and "Exception:" in lines[-1].text:  # says why there was nothing to load
                 lines.pop()
-        elif line.strip() and not any(fragment in line for fragment in _NO_FAILURE):
-            lines.append(line[:_MAX_LINE_LENGTH])
+        elif line.text and not line.is_harmless and not any(part in line.text for part in _NO_FAILURE):
+            lines.append(line)
     return lines
 
 
-def _quotable(line: str) -> str:
-    printable = "".join(character if character.isprintable() else " " for character in _COLOUR.sub("", line))
-    line = _SECRET.sub(lambda match: f"{match['name'] or ''}***", " ".join(printable.split()))
-    return line if len(line) <= _MAX_QUOTE_LENGTH else f"{line[:_MAX_QUOTE_LENGTH]}..."
+def _quotable(text: str) -> str:
+    text = " ".join("".join(character if character.isprintable() else " " for character in text).split())
+    start = name.end() if (name := _EXCEPTION_NAME.match(text)) else 0
+    text = text[:start] + _SECRET.sub(lambda match: f"{match['name'] or ''}***", text[start:])
+    return text if len(text) <= _MAX_QUOTE_LENGTH else f"{text[:_MAX_QUOTE_LENGTH]}..."

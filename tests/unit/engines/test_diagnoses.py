@@ -30,7 +30,7 @@ CONSEQUENCE = "RuntimeError: Engine process failed to start. See stack trace for
         ("[F137] neuronx-cc was forcibly killed", "host memory"),
         ("NotImplementedError: Cannot copy out of meta tensor; no data!", "local folder"),
         ("ValueError: speculative_max_model_len=2048 cannot be larger than 1024", "context is longer"),
-        ("Speculative decoding with draft model is not supported yet", "NeuronFork"),
+        ("Speculative decoding with draft model is not supported yet", "0.15 or later"),
         ("vllm: error: unrecognized arguments: --override-neuron-config", "engine.profile"),
         ("ValueError: Model architectures ['X'] are not supported on Neuron for now", "architecture"),
         ("When prefix caching is enabled, block_size must be set", "--block-size"),
@@ -46,30 +46,27 @@ CONSEQUENCE = "RuntimeError: Engine process failed to start. See stack trace for
     ],
 )
 def test_a_known_failure_is_quoted_with_its_remedy(line, remedy):
-    advice, _, quote = diagnose(f"{NOISE}{line}\n{NOISE}{CONSEQUENCE}").partition(" First error: ")
+    advice, _, quote = diagnose(f"{NOISE}{line}\n{NOISE}{CONSEQUENCE}").partition(" Cause: ")
     assert remedy in advice
     assert quote == f'"{line}"'
 
 
-def test_an_unknown_failure_is_quoted_by_its_first_error():
-    assert (
-        diagnose(f"{NOISE}\x1b[31mKeyError: 'rope'\x1b[0m\n{CONSEQUENCE}")
-        == "First error: \"KeyError: 'rope'\""
-    )
+def test_an_unknown_failure_is_quoted_by_its_exception():
+    assert diagnose(f"{NOISE}\x1b[31mKeyError: 'rope'\x1b[0m\n{CONSEQUENCE}") == "Cause: \"KeyError: 'rope'\""
 
 
 @pytest.mark.parametrize(
     "consequence", [CONSEQUENCE, "RuntimeError: Engine core initialization failed. See root cause above.\n"]
 )
 def test_a_consequence_that_overtook_its_cause_on_the_other_stream_is_not_blamed(consequence):
-    assert diagnose(f"{consequence}{NOISE}KeyError: 7\n") == 'First error: "KeyError: 7"'
-    assert diagnose(f"{consequence}{NOISE}") == f'First error: "{consequence.strip()}"'
+    assert diagnose(f"{consequence}{NOISE}KeyError: 7\n") == 'Cause: "KeyError: 7"'
+    assert diagnose(f"{consequence}{NOISE}") == f'Cause: "{consequence.strip()}"'
 
 
 def test_an_error_that_the_engine_outlived_is_not_blamed():
     request = "ValueError: This model's maximum context length is 512 tokens\n"
     probe = 'INFO:     10.0.0.1:40000 - "GET /health HTTP/1.1" 200 OK\n'
-    assert diagnose(f"{request}{probe}KeyError: 7\n") == 'First error: "KeyError: 7"'
+    assert diagnose(f"{request}{probe}KeyError: 7\n") == 'Cause: "KeyError: 7"'
 
 
 def test_what_is_no_failure_is_passed_over():
@@ -113,11 +110,11 @@ def test_no_secret_is_quoted(leak):
 
 def test_a_setting_that_only_looks_like_a_secret_is_quoted():
     line = "ValueError: num_speculative_tokens=7, tokenizer='/models/target', eos_token_id=2, hf_overrides={}"
-    assert diagnose(line) == f'First error: "{line}"'
+    assert diagnose(line) == f'Cause: "{line}"'
 
 
 def test_a_quote_cannot_steer_a_terminal():
-    assert diagnose("KeyError: a\x9bb\u202ec") == 'First error: "KeyError: a b c"'
+    assert diagnose("KeyError: a\x9bb\u202ec") == 'Cause: "KeyError: a b c"'
 
 
 @given(st.lists(st.text() | st.sampled_from(["Error: ", "\n", "Recompiling...", "Exception:", "x" * 5000])))
