@@ -55,6 +55,7 @@ image-specinference:
 
 image-vllm-cpu:
 	$(BUILD) -f images/vllm-cpu/Containerfile -t $(REGISTRY)/vllm-cpu:0.9.1 .
+	$(BUILD) -f images/vllm-cpu/Containerfile --build-arg VLLM_VERSION=0.32.0 -t $(REGISTRY)/vllm-cpu:0.32.0 .
 
 image-vllm-neuron:
 	$(BUILD) -f images/vllm-neuron/Containerfile -t $(REGISTRY)/vllm-neuron:$(NEURON_TAG) .

@@ -24,6 +24,7 @@ from specinference.bench.servers import meet
 from specinference.bench.watch import Watch
 from tests.harness import models, scripted_engine, vllm_build
 from tests.harness.processes import Processes
+from tests.harness.vllm_releases import V0_9
 
 STREAMS, REQUESTS, TOKENS, TOKEN_MS, TTFT_MS = 256, 512, 200, 30, 100
 
@@ -83,7 +84,7 @@ def peer(url):
             "max-concurrency": STREAMS,
             "result-filename": Path(home, "result.json"),
         }
-        argv = [vllm_build.prefix() / "bin/python", "-I", "-c", PEER, "--save-result", "--disable-tqdm"]
+        argv = [vllm_build.prefix(V0_9) / "bin/python", "-I", "-c", PEER, "--save-result", "--disable-tqdm"]
         argv += [f"--{name}={value}" for name, value in options.items()]
         env = {"PATH": os.environ["PATH"], "HOME": home, "HF_HUB_OFFLINE": "1", "VLLM_NO_USAGE_STATS": "1"}
         run = subprocess.run(argv, env=env, cwd=home, capture_output=True, text=True, check=False)

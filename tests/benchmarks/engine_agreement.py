@@ -1,6 +1,5 @@
 """A whole experiment on two real vLLM servers: is our time per token the engine's own, to within 5%?"""
 
-import json
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -13,19 +12,15 @@ from specinference.bench.plan import LoadedWorkload, Plan
 from specinference.bench.process import run_load
 from specinference.bench.prompts import load_prompts
 from specinference.bench.summary import summarise
-from tests.harness.local_engine import best_dtype, local_engine
-from tests.harness.models import model_folder
+from tests.harness.local_engine import local_engine, serve
+from tests.harness.vllm_releases import V0_9
 
 WINDOW, TOLERANCE = 3, 0.05
 
 
 def engine(variant):
-    argv = ["vllm", "serve", str(model_folder("360M")), "--served-model-name", "m", "--swap-space", "0"]
-    argv += ["--max-model-len", "512", "--max-num-seqs", "4", "--dtype", best_dtype()]
-    if variant is Variant.SPECULATIVE:
-        draft = {"model": str(model_folder("135M")), "num_speculative_tokens": WINDOW}
-        argv += ["--speculative-config", json.dumps(draft)]
-    return local_engine(argv)
+    draft = {"draft": "135M", "num_speculative_tokens": WINDOW} if variant is Variant.SPECULATIVE else {}
+    return local_engine(serve(V0_9, "360M", **draft))
 
 
 def measure():

@@ -26,15 +26,15 @@ from specinference.api.replay import Draft, ReplayPlan, ReplayResult
 from specinference.api.results import Ratio
 from specinference.api.tuning import Measured
 from specinference.api.workloads import Verdict, builtin_workloads
-from specinference.bench.client import Client, open_session
 from specinference.bench.prompts import load_prompts, parse_source
 from specinference.replay.run import replay
-from specinference.telemetry.scrape import scrape
 from specinference.tuning.choice import next_trial, recommend
 from specinference.tuning.forecast import forecast
+from tests.benchmarks.replies import decode
 from tests.harness import cache
-from tests.harness.local_engine import best_dtype, local_engine
+from tests.harness.local_engine import local_engine, serve
 from tests.harness.models import model_folder
+from tests.harness.vllm_releases import V0_9
 from tests.unit.tuning.worlds import MARGIN, trial_of
 
 TOLERANCE = 0.05
@@ -96,25 +96,14 @@ class Notebook:
 
 
 def engine(grid, cell=None):
-    argv = ["vllm", "serve", model_folder(grid.target), "--served-model-name", "m", "--swap-space", "0"]
-    argv += ["--max-model-len", "1024", "--max-num-seqs", "1", "--dtype", best_dtype()]
-    if cell:
-        speculation = {"model": str(model_folder(cell[0])), "num_speculative_tokens": cell[1]}
-        argv += ["--speculative-config", json.dumps(speculation)]
-    return local_engine(argv)
+    draft = {"draft": cell[0], "num_speculative_tokens": cell[1]} if cell else {}
+    return local_engine(serve(V0_9, grid.target, context=1024, batch=1, **draft))
 
 
 async def answer(url, messages, max_tokens):
     """The decoded tokens and the steps, by the engine's counters, and the seconds that they took."""
-    options = {"stream_options": {"include_usage": True}, "temperature": 0, "max_tokens": max_tokens}
-    async with open_session() as session:
-        before = after = (await scrape(session, url, timeout=60)).activity
-        reply = await Client(session, url).stream({"model": "m", "messages": messages, **options})
-        if reply.error:
-            raise reply.error
-        while after.finished_requests == before.finished_requests:
-            after = (await scrape(session, url, timeout=60)).activity
-    return reply.tokens - 1, after.decode_steps - before.decode_steps, reply.e2e - reply.ttft
+    reply, activity = await decode(url, messages, max_tokens)
+    return reply.tokens - 1, activity.decode_steps, reply.e2e - reply.ttft
 
 
 async def measure_wave(grid, baseline, urls, rounds, notebook, deadline):
@@ -224,9 +213,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rounds", type=int, default=1, help="the most times to send the prompts to a cell")
     parser.add_argument("--minutes", type=float, default=math.inf, help="stop measuring after this long")
-    parser.add_argument(
-        "--at-once", type=int, default=2, help="candidates in a wave; each takes 6 GB, or 9 in float32"
-    )
+    parser.add_argument("--at-once", type=int, default=2, help="candidates in a wave; each takes 6 GB")
     parser.add_argument("--smoke", action="store_true", help="one small cell, to see that the script works")
     options = parser.parse_args()
     grid = SMOKE if options.smoke else Grid()

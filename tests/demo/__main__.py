@@ -13,7 +13,7 @@ from tests.harness.pod_cluster import why_pods_cannot_run
 from tests.harness.processes import sigterm_as_interrupt
 from tests.harness.steps import HarnessError, speak_through
 
-_BFLOAT16_GIB, _FLOAT32_GIB = 15, 22
+_MEMORY_GIB = 15
 
 
 def _arguments():
@@ -33,9 +33,8 @@ def _check_machine(small):
     if (sys.platform, platform.machine()) != ("linux", "x86_64"):
         raise HarnessError("this build of vLLM needs Linux on x86-64")
     gib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
-    needed = _BFLOAT16_GIB if resources.cpu_has_bfloat16() else _FLOAT32_GIB
-    if not small and gib < needed:
-        raise HarnessError(f"this needs {needed} GiB of memory and has {gib:.0f}: add ARGS=--small")
+    if not small and gib < _MEMORY_GIB:
+        raise HarnessError(f"this needs {_MEMORY_GIB} GiB of memory and has {gib:.0f}: add ARGS=--small")
 
 
 def _form(plain):
@@ -56,8 +55,6 @@ def _run(arguments):
     screen.console.print(f"Only the first run takes long: all of it is kept in {cache.root()}.")
     if arguments.small:
         screen.console.print("With --small, the examples are applied with the 360M model as their target.")
-    if not resources.cpu_has_bfloat16():
-        screen.console.print("This CPU has no bfloat16, so the engines get dtype: float32.")
     form.build(arguments.tune)
     resources.download_models(inference, tuning)
     if arguments.prepare:

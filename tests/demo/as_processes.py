@@ -14,10 +14,11 @@ from tests.harness import cpu_torch, vllm_build
 from tests.harness.local_engine import local_engine
 from tests.harness.processes import Processes
 from tests.harness.sidecars import Sidecar
+from tests.harness.vllm_releases import V0_9
 
 
 def build(tune):
-    vllm_build.prefix()
+    vllm_build.prefix(V0_9)
     if tune:
         cpu_torch.provide()
 

@@ -3,7 +3,6 @@
 import yaml
 
 from tests.harness import models, trn2_node
-from tests.harness.local_engine import best_dtype
 from tests.harness.specs import EXAMPLES, merged
 
 _SMALL_PAIR = {
@@ -15,12 +14,7 @@ _HALF_THE_DEVICES = {"engine": {"resources": {"limits": {"aws.amazon.com/neuron"
 
 
 def pair(small):
-    inference = _example("specinference", _SMALL_PAIR if small else {})
-    return inference if cpu_has_bfloat16() else merged(inference, {"spec": {"engine": {"dtype": "float32"}}})
-
-
-def cpu_has_bfloat16():
-    return best_dtype() == "bfloat16"
+    return _example("specinference", _SMALL_PAIR if small else {})
 
 
 def filling_the_node(inference):

@@ -2,21 +2,31 @@
 
 import argparse
 import sys
+from functools import partial
 from pathlib import Path
 
 from tests.harness import cpu_torch, vllm_build
 from tests.harness.steps import HarnessError, run
+from tests.harness.vllm_releases import RELEASES, V0_9, V0_32
 
-PREFIXES = {"vllm": vllm_build.prefix, "torch": cpu_torch.prefix}
+PREFIXES = {
+    **{f"vllm-{version}": partial(vllm_build.prefix, release) for version, release in RELEASES.items()},
+    "torch": cpu_torch.prefix,
+}
 
 
 def build_images(arguments):
     from tests.harness import image_store, images  # these need the package, which `prefix` must do without
 
     arguments.out.mkdir(parents=True, exist_ok=True)
-    for make in (images.specinference, images.replay, images.vllm_cpu):
-        image = make()
-        path = arguments.out / f"{make.__name__.replace('_', '-')}.tar"
+    wanted = {
+        "specinference": images.specinference,
+        "replay": images.replay,
+        "vllm-cpu": partial(images.vllm_cpu, V0_9),
+        f"vllm-cpu-{V0_32.version}": partial(images.vllm_cpu, V0_32),
+    }
+    for name, make in wanted.items():
+        image, path = make(), arguments.out / f"{name}.tar"
         with path.open("wb") as file:
             image_store.write_archive(file, image.name, image.folder)
         print(image.name, path)

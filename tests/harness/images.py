@@ -15,6 +15,7 @@ from specinference import __version__
 from tests.harness import cache, cpu_torch, tools, vllm_build
 from tests.harness.image_builder import REPOSITORY, build, fingerprint, stored_as
 from tests.harness.steps import HarnessError, run
+from tests.harness.vllm_releases import V0_9
 
 NEURON_FORK_TAG = "0.9.1-neuronx-py311-sdk2.26.1-ubuntu22.04"
 """With this tag, the operator takes the stand-in for AWS's image."""
@@ -35,10 +36,11 @@ def replay():
     return _with_source(name, "replay", "replay-dependencies", _replay_dependencies())
 
 
-def vllm_cpu():
+def vllm_cpu(release=V0_9):
     containerfile = REPOSITORY / "images/vllm-cpu/Containerfile"
-    options = (_on_base(), _folder_as("vllm", vllm_build.prefix()))
-    return build(f"localhost/vllm-cpu:{vllm_build.VERSION}", [], containerfile, *options)
+    prefix = _folder_as("vllm", vllm_build.prefix(release), f"vllm-{release.version}")
+    options = (_on_base(), prefix, f"--build-arg=VLLM_VERSION={release.version}")
+    return build(f"localhost/vllm-cpu:{release.version}", [], containerfile, *options)
 
 
 @functools.cache
@@ -128,11 +130,11 @@ def _image_as(stage, image):
     return f"--build-context={stage}=container-image://{stored_as(image.folder)}"
 
 
-def _folder_as(stage, folder):
+def _folder_as(stage, folder, name=None):
     """Replaces a stage, which would have made the folder /STAGE."""
 
     def link(context):
         run("cp", "--archive", "--link", folder, context / stage)
 
-    context = cache.entry(f"stage-{stage}", folder.name, f"laying out the stage {stage}", link)
+    context = cache.entry(f"stage-{name or stage}", folder.name, f"laying out the stage {stage}", link)
     return f"--build-context={stage}={context}"

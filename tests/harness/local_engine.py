@@ -13,9 +13,11 @@ import urllib3
 
 from tests.harness import vllm_build
 from tests.harness.image_builder import REPOSITORY
+from tests.harness.models import model_folder
 from tests.harness.processes import Processes, free_port
 from tests.harness.relay import relay
 from tests.harness.steps import HarnessError, last_lines, run, step
+from tests.harness.vllm_releases import V0_9
 from tests.harness.waiting import wait_for
 
 START_TIMEOUT = 900
@@ -23,8 +25,9 @@ CLOSED_NETWORK = ("unshare", "--net", "sh", "-ec", 'ip link set lo up; echo netw
 
 PARSE = """
 import contextlib, io, json, sys
-from vllm.entrypoints.openai.cli_args import make_arg_parser, validate_parsed_serve_args
-from vllm.utils import FlexibleArgumentParser
+from {arguments} import make_arg_parser, validate_parsed_serve_args
+from {utilities} import FlexibleArgumentParser
+from vllm.config import SpeculativeConfig
 
 def parse(arguments):
     complaint = io.StringIO()
@@ -32,8 +35,11 @@ def parse(arguments):
         with contextlib.redirect_stderr(complaint):
             parsed = parser.parse_args(arguments)
     except SystemExit:
-        return {"error": complaint.getvalue().splitlines()[-1]}
+        return dict(error=complaint.getvalue().splitlines()[-1])
     validate_parsed_serve_args(parsed)
+    # The parser takes any JSON here, and the engine then hands its keys to this class.
+    if unknown := set(parsed.speculative_config or ()) - set(SpeculativeConfig.__dataclass_fields__):
+        return dict(error="--speculative-config has no " + ", ".join(unknown))
     return vars(parsed)
 
 parser = make_arg_parser(FlexibleArgumentParser(prog="vllm serve"))
@@ -42,9 +48,9 @@ print(json.dumps([parse(arguments) for arguments in json.load(sys.stdin)], defau
 
 
 @contextlib.contextmanager
-def local_engine(argv, env=None):
+def local_engine(argv, env=None, release=V0_9):
     """Runs `["vllm", "serve", FOLDER, ...]` on a free loopback port. Yields its URL once it is healthy."""
-    program, port = vllm_build.prefix() / "bin" / argv[0], free_port()
+    program, port = vllm_build.prefix(release) / "bin" / argv[0], free_port()
     url = f"http://127.0.0.1:{port}"
     command = [program, *argv[1:], "--host", "127.0.0.1", "--port", port]  # the last of a repeated flag wins
     # PyTorch opens a port of its own on every interface, so vLLM gets a closed network if we may.
@@ -53,7 +59,7 @@ def local_engine(argv, env=None):
         log = Path(home, "vllm.log")
         engine = processes.start(
             [*CLOSED_NETWORK, *command] if closed else command,
-            env=_environment(home) | (env or {}),
+            env=_environment(home, release) | (env or {}),
             cwd=home,
             stdout=stack.enter_context(log.open("w")),
             stderr=subprocess.STDOUT,
@@ -69,9 +75,18 @@ def local_engine(argv, env=None):
         yield url
 
 
-def best_dtype():
-    """A CPU without bfloat16 emulates it a token at a time: prompts are slow, and speculation cannot gain."""
-    return "bfloat16" if "avx512_bf16" in Path("/proc/cpuinfo").read_text().split() else "float32"
+def serve(release, target, *, draft=None, dtype="bfloat16", context=512, batch=4, **speculation):
+    """The command line for one of our small models, under the name `m`."""
+    argv = [
+        "vllm",
+        "serve",
+        model_folder(target),
+        "--served-model-name=m",
+        f"--dtype={dtype}",
+    ]
+    argv += [f"--max-model-len={context}", f"--max-num-seqs={batch}", *release.extra_args]
+    speculation |= {"model": str(model_folder(draft))} if draft else {}
+    return [*argv, f"--speculative-config={json.dumps(speculation)}"] if speculation else argv
 
 
 def _is_alive(engine, log):
@@ -87,12 +102,14 @@ def _is_healthy(url):
         return False
 
 
-def parse_with_vllm(argvs):
+def parse_with_vllm(argvs, release=V0_9):
     """What vLLM's own parser makes of each `["vllm", "serve", MODEL, ...]`, as a dict. A refusal raises."""
     given = [["--model", *map(str, argv[2:])] for argv in argvs]
     with tempfile.TemporaryDirectory() as home:
-        python = vllm_build.prefix() / "bin/python"
-        output = run(python, "-I", "-c", PARSE, stdin=json.dumps(given), env=_environment(home)).stdout
+        python, script = vllm_build.prefix(release) / "bin/python", PARSE.format_map(release.parser_modules)
+        output = run(
+            python, "-I", "-c", script, stdin=json.dumps(given), env=_environment(home, release)
+        ).stdout
     results = json.loads(output.splitlines()[-1])  # vLLM logs to stdout too
     for argv, result in zip(argvs, results, strict=True):
         if "error" in result:
@@ -100,8 +117,10 @@ def parse_with_vllm(argvs):
     return results
 
 
-def _environment(home):
-    lines = (REPOSITORY / "images/vllm-cpu/Containerfile").read_text().splitlines()
+def _environment(home, release):
+    *earlier, last = (REPOSITORY / "images/vllm-cpu/Containerfile").read_text().split("\nFROM ")
+    own = next(stage for stage in earlier if f" AS settings-{release.version}\n" in stage)
+    lines = f"{own}\n{last}".splitlines()
     image = dict(
         setting.split("=") for line in lines if line.startswith("ENV ") for setting in line.split()[1:]
     )

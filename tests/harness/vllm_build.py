@@ -11,38 +11,15 @@ import sys
 import tempfile
 import urllib.request
 import zipfile
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from tests.harness import cache, prefixes, tools
 from tests.harness.steps import HarnessError, run
 
-VERSION = "0.9.1"
-CONDA = ("python=3.11", "pytorch ==2.7.0 cpu_mkl*", "torchvision 0.22.* cpu*", "numpy<2.3", "libnuma", "pip")
-EXTRAS = (
-    "numba==0.61.2",
-    "setuptools>=77,<80",
-    "setuptools-scm",
-    "cmake>=3.26,<4",
-    "ninja",
-    "wheel",
-    "jinja2",
-)
-CONSTRAINTS = (
-    "torch==2.7.0",
-    "transformers==4.52.4",
-    "numpy<2.3",
-    "fastapi==0.115.12",
-    "prometheus-fastapi-instrumentator==7.1.0",
-    "openai==1.86.0",
-    "pydantic<2.12",
-)
-# The AVX-512 kernels would clone oneDNN during the build, and would tie the wheel to such a CPU.
-BUILD_ENV = {"VLLM_TARGET_DEVICE": "cpu", "VLLM_CPU_DISABLE_AVX512": "true", "CMAKE_BUILD_TYPE": "Release"}
-
-PLUGIN = Path(__file__).parents[2] / "images/vllm-cpu/packed_linear.py"
-
-DEPENDENCY_INPUTS = {"recipe": 1, "vllm": VERSION, "conda": CONDA, "pip": EXTRAS, "constraints": CONSTRAINTS}
-WHEEL_INPUTS = {"recipe": 1, "vllm": VERSION, "conda": CONDA, "env": BUILD_ENV}
+PLUGIN = "bfloat16_linear"
+PLUGIN_FILES = sorted(Path(__file__).parents[2].glob("images/vllm-cpu/*.py"))
 
 # Finds its own Python, so that the prefix works wherever it is copied.
 LAUNCHER = """#!/bin/sh
@@ -50,37 +27,61 @@ exec "$(dirname "$(readlink -f "$0")")/python" -sP -m vllm.entrypoints.cli.main 
 """
 
 
-def prefix():
+def prefix(release):
     """A folder with `bin/vllm` and `bin/python`, without the build tools."""
     inputs = {
         "recipe": 1,
-        "dependencies": DEPENDENCY_INPUTS,
-        "wheel": WHEEL_INPUTS,
-        "plugin": PLUGIN.read_text(),
+        "dependencies": _dependency_inputs(release),
+        "wheel": _wheel_inputs(release),
+        "patches": [asdict(patch) for patch in release.python_patches],
+        "plugin": [file.read_text() for file in PLUGIN_FILES],
     }
-    return cache.entry("vllm", inputs, f"preparing vLLM {VERSION} for CPU", _assemble)
+    return _stage("vllm", release, inputs, "preparing {} for CPU", _assemble)
 
 
-def source():
-    return cache.entry("vllm-source", VERSION, f"downloading the source of vLLM {VERSION}", _download_source)
+def source(release):
+    folder = _stage("vllm-source", release, 1, "downloading the source of {}", _download_source)
+    return folder / f"vllm-{release.version}"
 
 
-def dependencies():
-    description = "installing PyTorch and vLLM's other dependencies (a minute or more)"
-    return cache.entry("vllm-dependencies", DEPENDENCY_INPUTS, description, _install_dependencies)
+def dependencies(release):
+    description = "installing PyTorch and the other dependencies of {} (a minute or more)"
+    return _stage(
+        "vllm-dependencies", release, _dependency_inputs(release), description, _install_dependencies
+    )
 
 
-def wheel():
-    folder = cache.entry("vllm-wheel", WHEEL_INPUTS, "compiling vLLM for CPU (2 minutes or more)", _compile)
-    return next(folder.glob("*.whl"))
+def wheel(release):
+    description = "compiling {} for CPU (2 minutes or more)"
+    return next(_stage("vllm-wheel", release, _wheel_inputs(release), description, _compile).glob("*.whl"))
 
 
-def _download_source(folder):
+def _dependency_inputs(release):
+    return {"recipe": 1, "conda": release.conda, "pip": release.pip, "constraints": release.constraints}
+
+
+def _wheel_inputs(release):
+    patches = [asdict(patch) for patch in release.build_patches]
+    return {
+        "recipe": 1,
+        "conda": release.conda + release.compiler,
+        "env": release.build_env,
+        "patches": patches,
+    }
+
+
+def _stage(name, release, inputs, description, fill):
+    description = description.format(f"vLLM {release.version}")
+    return cache.entry(f"{name}-{release.version}", inputs, description, partial(fill, release))
+
+
+def _download_source(release, folder):
     # `pip download` would build the package against a CUDA torch, so pip is asked only for the link.
+    name = f"vllm-{release.version}.tar.gz"
     listing = run(sys.executable, "-m", "pip", "index", "versions", "vllm", "--no-binary=vllm", "-vv").stdout
-    link = re.search(rf"Found link (\S+/vllm-{re.escape(VERSION)}\.tar\.gz)", listing)
+    link = re.search(rf"Found link (\S+/{re.escape(name)})", listing)
     if not link:
-        raise HarnessError(f"pip's index does not list vllm-{VERSION}.tar.gz; see `pip config list`")
+        raise HarnessError(f"pip's index does not list {name}; see `pip config list`")
     with urllib.request.urlopen(link[1], timeout=300) as reply, tempfile.NamedTemporaryFile() as archive:
         shutil.copyfileobj(reply, archive)
         archive.flush()
@@ -88,35 +89,51 @@ def _download_source(folder):
         run("tar", "--extract", "--no-same-owner", f"--file={archive.name}", f"--directory={folder}")
 
 
-def _install_dependencies(prefix):
-    requirements = source() / f"vllm-{VERSION}" / "requirements" / "common.txt"
-    tools.install_conda(prefix, CONDA)
+def _install_dependencies(release, prefix):
+    requirements = source(release) / "requirements" / "common.txt"
+    tools.install_conda(prefix, release.conda)
     constraints = prefix / "constraints.txt"
-    constraints.write_text("\n".join(CONSTRAINTS))
-    _pip(prefix, "install", "--requirement", requirements, "--constraint", constraints, *EXTRAS)
+    constraints.write_text("\n".join(release.constraints))
+    _pip(prefix, "install", "--requirement", requirements, "--constraint", constraints, *release.pip)
     _pip(prefix, "uninstall", "--yes", "triton")  # 0.9 GB for GPUs, which breaks speculation on a CPU
 
 
-def _compile(folder):
-    if not shutil.which("g++"):
-        tools.require_debian("g++")
-    prefix = dependencies()
-    env = BUILD_ENV | {
+def _compile(release, folder):
+    compiler = _compiler(release)
+    prefix = dependencies(release)
+    env = release.build_env | {
+        "VLLM_TARGET_DEVICE": "cpu",
+        "CMAKE_BUILD_TYPE": "Release",
         "MAX_JOBS": str(len(os.sched_getaffinity(0))),
+        "CXX": str(compiler),
         "CXXFLAGS": f"-idirafter {prefix}/include",  # for libnuma, as is the next
         "LIBRARY_PATH": f"{prefix}/lib",
+        "CMAKE_LIBRARY_PATH": str(Path(compiler).parents[1] / "lib"),  # for OpenMP
     }
     with tempfile.TemporaryDirectory() as scratch:
-        tree = shutil.copytree(source() / f"vllm-{VERSION}", Path(scratch) / "vllm")
+        tree = shutil.copytree(source(release), Path(scratch) / "vllm")
+        for patch in release.build_patches:
+            patch.apply(tree)
         _pip(prefix, "wheel", "--no-build-isolation", "--no-deps", "--wheel-dir", folder, tree, **env)
 
 
-def _assemble(folder):
-    built = wheel()  # first, so that a missing compiler is named before gigabytes are downloaded
-    prefixes.link_trimmed(dependencies(), folder)
+def _compiler(release):
+    if specs := release.compiler:
+        folder = cache.entry("compiler", specs, "installing g++", lambda to: tools.install_conda(to, specs))
+        return folder / "bin/g++"
+    if not shutil.which("g++"):
+        tools.require_debian("g++")
+    return shutil.which("g++")
+
+
+def _assemble(release, folder):
+    built = wheel(release)  # first, so that a missing compiler is named before gigabytes are downloaded
+    prefixes.link_trimmed(dependencies(release), folder)
     site_packages = next(folder.glob("lib/python3.??/site-packages"))
     with zipfile.ZipFile(built) as archive:
         archive.extractall(site_packages)
+    for patch in release.python_patches:
+        patch.apply(site_packages)
     _install_plugin(site_packages)
     (folder / "bin/vllm").write_text(LAUNCHER)
     (folder / "bin/vllm").chmod(0o755)
@@ -124,8 +141,9 @@ def _assemble(folder):
 
 
 def _install_plugin(site_packages):
-    name, about = PLUGIN.stem, site_packages / f"{PLUGIN.stem}-1.dist-info"
-    shutil.copy(PLUGIN, site_packages)
+    name, about = PLUGIN, site_packages / f"{PLUGIN}-1.dist-info"
+    for file in PLUGIN_FILES:
+        shutil.copy(file, site_packages)
     about.mkdir()
     (about / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {name}\nVersion: 1\n")
     (about / "entry_points.txt").write_text(f"[vllm.general_plugins]\n{name} = {name}:register\n")
