@@ -63,7 +63,7 @@ def _type(field):
     if "minimum" in field and "maximum" in field:
         lowest = f"over {field['minimum']}" if field.get("exclusiveMinimum") else field["minimum"]
         return f"{field['type']} ({lowest} to {field['maximum']:,})"
-    return "map" if "additionalProperties" in field else field["type"]
+    return "map" if "additionalProperties" in field else field.get("type", "quantity")
 
 
 def cli_reference():

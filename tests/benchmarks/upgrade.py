@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 from tests.harness import specs
+from tests.harness.bad_resources import NATIVE, PLUGIN
 from tests.harness.chart import CHART
 from tests.harness.control_plane import ControlPlane
 from tests.harness.documentation import ROOT
@@ -22,6 +23,7 @@ from tests.harness.tenant import BENCHMARK, INFERENCE, Tenant, condition
 
 RELEASE = "075964f"
 WATCH_SECONDS = 10
+WARNINGS = ("CorrectionPending", "MethodNotSupported", "LossyVerification")
 
 
 def auto(name, **changes):
@@ -34,12 +36,20 @@ PAIRS = [
     specs.inference("overridden"),
     specs.inference("paused"),
     specs.inference("failed-over"),
+    # Today's operator corrects, refuses or bars each of these where it is new.
+    auto("two-generations", engine={"image": "vllm/vllm-openai:v0.9.1"}),
+    auto("unnamed-draft", engine={"image": "vllm/vllm-openai:v0.20.0"}),
+    auto("no-such-method", engine={"image": "vllm/vllm-openai:v0.12.0"}),
+    auto("lossy", speculation={"extraConfig": {"rejection_sample_method": "synthetic"}}),
+    auto("plugin", engine=PLUGIN, speculation={"method": "Eagle"}),
+    auto("native", engine=NATIVE, speculation={"method": "Eagle3"}),
     auto("faster"),
     auto("slower"),
     auto("large", replicas={"speculative": 8}),
     auto("stale", replicas={"speculative": 3}),
 ]
-VERDICTS = {"faster": "Faster", "slower": "Slower", "large": "Faster", "stale": "Faster"}
+FOLLOWING = [pair["metadata"]["name"] for pair in PAIRS if "benchmarkRef" in pair["spec"].get("traffic", ())]
+VERDICTS = dict.fromkeys(FOLLOWING, "Faster") | {"slower": "Slower"}
 
 
 def make_pairs(tenant, kubelet):
@@ -106,7 +116,12 @@ def main():
             "new statuses", lambda: all("preferred" in one["status"] for one in tenant.list(INFERENCE))
         )
         after = {name: state_of(tenant, name) for name in names}
-        jobs = len(tenant.list("Job"))
+        jobs = len(tenant.list("Job", "specinference.io/role=benchmark"))
+        warned = {
+            event["involvedObject"]["name"]: event["reason"]
+            for event in tenant.list("Event")
+            if event["reason"] in WARNINGS
+        }
 
     for name in names:
         changed = {
@@ -115,8 +130,8 @@ def main():
             if was != after[name][field]
         }
         print(f"{name}, with {len(before[name]['pods'])} pods: {changed or 'unchanged'}")
-    print(f"new Jobs: {jobs}")
-    return int(before != after or jobs > 0)
+    print(f"new benchmark Jobs: {jobs}; warned: {warned}")
+    return int(before != after or jobs > 0 or len(warned) != 4)
 
 
 if __name__ == "__main__":

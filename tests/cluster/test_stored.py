@@ -1,14 +1,14 @@
 """Today's operator takes over what an earlier release left in a cluster, and repeats none of its work."""
 
-from tests.harness.tenant import BENCHMARK, INFERENCE, TUNING
+from tests.harness.tenant import BENCHMARK, INFERENCE, TUNING, condition
 from tests.unit.stored.test_resources import known_part, stored, stored_objects
 
 
-def test_what_release_0_1_0_stored_gives_the_same_statuses_with_no_job_and_no_restart(
+def test_what_release_0_1_0_stored_gives_the_same_statuses_with_no_new_measurement_and_no_restart(
     tenant, operator, script
 ):
     jobs = []
-    script(**dict.fromkeys(("preflight", "benchmark", "replay"), jobs.append))
+    script(**dict.fromkeys(("benchmark", "replay"), jobs.append))
     operator.stop()
     restored = tenant.apply(*({**each, "status": None} for each in stored_objects()))
     operator.start()
@@ -27,5 +27,9 @@ def test_what_release_0_1_0_stored_gives_the_same_statuses_with_no_job_and_no_re
     def templates(objects):
         return [each["spec"]["template"] for each in objects if each["kind"] == "Deployment"]
 
+    name = stored(INFERENCE)["metadata"]["name"]
+    tenant.until(
+        "today's checks", lambda: condition(tenant.wait(name), "PreflightPassed")["reason"] == "Passed"
+    )
     assert templates(tenant.list("Deployment")) == templates(restored)
-    assert (jobs, tenant.list("Job")) == ([], [])
+    assert jobs == []

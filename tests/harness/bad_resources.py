@@ -5,7 +5,16 @@ The API server and `render` are both held to these tables, so that the CEL rules
 
 from typing import NamedTuple
 
-from tests.harness.specs import benchmark, greedy_inference, inference, resource, trainium_inference
+from tests.harness.specs import (
+    TABLE,
+    TEMPLATE_VOLUME,
+    benchmark,
+    greedy_inference,
+    inference,
+    resource,
+    trainium_inference,
+    with_method,
+)
 
 NEURON = "public.ecr.aws/neuron/pytorch-inference-vllm-neuronx"
 PLUGIN = {"image": f"{NEURON}:0.16.0-neuronx-py312-sdk2.31.1-ubuntu24.04", "profile": None}
@@ -26,6 +35,16 @@ def workloads(count, **fields):
 
 def tuning(**spec):
     return resource("SpeculativeTuning", "tune", {"inferenceRef": {"name": "pair"}, **spec})
+
+
+def table(*rows):
+    listed = [{"upTo": size, "numSpeculativeTokens": window} for size, window in rows]
+    return inference(speculation={"windowByBatchSize": listed})
+
+
+def volume(name="own", path="/own", **source):
+    mounts = [{"name": name, "mountPath": path}]
+    return inference(pod={"volumes": [{"name": name, **source}]}, engine={"volumeMounts": mounts})
 
 
 def drafts(count):
@@ -57,6 +76,7 @@ def limit(make, at, past, field, named):
 
 NAME = "metadata.name"
 WINDOW = "spec.speculation.numSpeculativeTokens"
+ROWS = "spec.speculation.windowByBatchSize"
 TP = "spec.engine.tensorParallelSize"
 
 LIMITS = {
@@ -82,6 +102,12 @@ LIMITS = {
     "a tuning's window": limit(
         lambda k: tuning(numSpeculativeTokens={"max": k}), 32, 33, "spec.numSpeculativeTokens.max", "32"
     ),
+    "a tuning's concurrencies": limit(
+        lambda n: tuning(concurrencies=[*range(1, n + 1)]), 8, 9, "spec.concurrencies", "at most 8"
+    ),
+    "rows of windows": limit(
+        lambda n: table(*((size + 1, 2) for size in range(n))), 16, 17, ROWS, "at most 16"
+    ),
     "drafts": limit(lambda n: tuning(draftModels=drafts(n)), 8, 9, "spec.draftModels", "at most 8"),
     "trials": limit(lambda n: tuning(maxTrials=n), 10, 11, "spec.maxTrials", "equal to 10"),
 }
@@ -98,6 +124,16 @@ TRUST = {
     "a host path": (inference(model="/models/qwen"), "spec.model"),
     "host networking": (inference(pod={"hostNetwork": True}), "spec.pod.hostNetwork"),
     "privileges": (inference(pod={"securityContext": {"privileged": True}}), "spec.pod.securityContext"),
+    "a volume of the host": (volume(emptyDir={}, hostPath={"path": "/"}), "spec.pod.volumes[0].hostPath"),
+    "our own volume": (volume("models", emptyDir={}), "spec.pod.volumes[0].name"),
+    "a mount over the model": (
+        volume(path="/models/target", emptyDir={}),
+        "spec.engine.volumeMounts[0].mountPath",
+    ),
+    "our own annotation on the Service": (
+        inference(service={"annotations": {"specinference.io/revision": "x"}}),
+        "spec.service.annotations",
+    ),
     "our own label": (inference(pod={"labels": {"specinference.io/variant": "x"}}), "spec.pod.labels"),
     "our own annotation": (
         inference(pod={"annotations": {"specinference.io/revision": "x"}}),
@@ -118,6 +154,20 @@ REFUSED = {
     **TRUST,
     "no draft": (inference(speculation={"draftModel": None}), "spec.speculation.draftModel"),
     "a draft for n-gram": (inference(speculation={"method": "Ngram"}), "spec.speculation.draftModel"),
+    "a draft for Suffix": (inference(speculation={"method": "Suffix"}), "spec.speculation.draftModel"),
+    "no head for DFlash": (
+        with_method("DFlash", speculation={"draftModel": None}),
+        "spec.speculation.draftModel",
+    ),
+    "MTP on the native plugin": (with_method("Mtp", engine=NATIVE), "spec.speculation.method"),
+    "rows out of order": (table((8, 2), (4, 5)), ROWS),
+    "a row twice": (table((4, 2), (4, 5)), ROWS),
+    "no window in any row": (table((4, 0)), ROWS),
+    "rows on Neuron": (greedy_inference(speculation={"windowByBatchSize": TABLE}), ROWS),
+    "a version that is none": (inference(engine={"version": "latest"}), "spec.engine.version"),
+    "a volume of nothing": (volume(), "spec.pod.volumes[0]"),
+    "a mount of no volume": (inference(engine=TEMPLATE_VOLUME["engine"]), "spec.engine.volumeMounts"),
+    "two ways to name loads": (tuning(concurrency=1, concurrencies=[1, 4]), "spec.concurrencies"),
     "TP 65 on trn2": (trainium_inference(engine={"tensorParallelSize": 65}), TP),
     "TP 32 on inf2": (trainium_inference(hardware={"instanceType": "inf2.48xlarge"}), TP),
     "an unknown instance": (
@@ -165,6 +215,15 @@ ACCEPTED = {
         engine={"tensorParallelSize": 128}, hardware={"logicalNeuronCore": 1}
     ),
     "n-gram": inference(speculation={"method": "Ngram", "draftModel": None}),
+    **{method: with_method(method) for method in ("Mtp", "DFlash", "Suffix")},
+    "an MTP head as a draft": inference(speculation={"method": "Mtp"}),
+    "DFlash on the native plugin": with_method("DFlash", engine=NATIVE),
+    "a window table": table((4, 5), (64, 0)),
+    "a volume": volume(path="/models-of-ours", secret={"secretName": "a", "defaultMode": 0o400}),
+    **{
+        f"split cores on {name}": trainium_inference(hardware={"instanceType": name, "logicalNeuronCore": 1})
+        for name in ("trn2u.48xlarge", "trn3.48xlarge")
+    },
     "EAGLE on the plugin": inference(engine=PLUGIN, speculation={"method": "Eagle"}),
     "EAGLE3 on the native plugin": inference(engine=NATIVE, speculation={"method": "Eagle3"}),
     "flags that only look alike": arguments("--model-impl=vllm", "--max-num-batched-tokens", "512"),

@@ -4,10 +4,18 @@ from pathlib import Path
 
 import yaml
 
+from specinference.api.methods import Method
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 API_VERSION = "specinference.io/v1alpha1"
 NO_SOAK = {"soak": "0s"}
 FORK_TAG = "0.9.1-neuronx-py311-sdk2.26.1-ubuntu22.04"
+TABLE = [{"upTo": 2, "numSpeculativeTokens": 5}, {"upTo": 8, "numSpeculativeTokens": 0}]
+SPREAD = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
+TEMPLATE_VOLUME = {
+    "pod": {"volumes": [{"name": "templates", "configMap": {"name": "templates", "optional": True}}]},
+    "engine": {"volumeMounts": [{"name": "templates", "mountPath": "/templates", "readOnly": True}]},
+}
 
 
 def merged(base, changes):
@@ -29,6 +37,14 @@ def inference(name="pair", **changes):
         "engine": {"image": "localhost/vllm:1", "profile": "Upstream"},
     }
     return resource("SpeculativeInference", name, merged(spec, changes))
+
+
+def with_method(method, name="pair", **changes):
+    """With a draft only if the method needs one."""
+    draft = "acme/draft" if Method(method).traits.draft.is_required else None
+    return merged(
+        inference(name, speculation={"method": str(method), "draftModel": draft}), {"spec": changes}
+    )
 
 
 def greedy_inference(name="pair", **changes):

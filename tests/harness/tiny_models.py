@@ -77,7 +77,7 @@ def write_eagle_head(folder, hidden_size=_TINY["hidden_size"]):
         folder,
         tokens=None,
         architectures=["LlamaForCausalLMEagle3"],
-        vocab_size=32,
+        draft_vocab_size=32,
         hidden_size=hidden_size,
         extra_tensors={"fc.weight": [hidden_size, 3 * hidden_size]},
     )

@@ -61,6 +61,8 @@ class ScenarioSummary(Stored):
     """Inter-token latency, baseline over speculative."""
     tokens_per_step: float | None = None
     """Of the speculative variant."""
+    acceptance_by_position: list[float] | None = None
+    """The share of its steps that kept a first guess, a second, and so on, where the engine counts that."""
 
 
 class BenchmarkStatus(Status):

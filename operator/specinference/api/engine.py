@@ -9,6 +9,10 @@ from specinference.api.base import Duration, KeyRef, Model, Rule, cel, seconds
 from specinference.api.errors import FieldError
 from specinference.api.pod import Env, Resources
 from specinference.api.profiles import TOO_OLD_TAG, TRAITS, Profile, profile_of
+from specinference.api.releases import VERSION_PATTERN, Release, release_of
+from specinference.api.volumes import VolumeMount
+
+DEFAULT_MAX_NUM_SEQS = 4
 
 _SPECULATION = "would switch speculation on in the baseline too: use spec.speculation"
 _RESERVED_FLAGS = {
@@ -89,18 +93,22 @@ class Engine(Model):
     """The vLLM image. Its `vllm` command is started directly."""
     profile: Profile | None = None
     """Which kind of vLLM the image holds. Read from the tag of AWS's Neuron image; required otherwise."""
+    version: str | None = Field(default=None, pattern=VERSION_PATTERN, max_length=16)
+    """The release of vLLM in the image, such as "0.32.0". Read from AWS's and vLLM's own tags."""
     tensor_parallel_size: int = Field(default=1, ge=1, le=128)
     """How many cores or GPUs share the model."""
     max_model_len: int = Field(default=2048, ge=16, le=2**24)
     """The context length: prompt and reply together, in tokens. Compiled in on Neuron."""
-    max_num_seqs: int = Field(default=4, ge=1, le=4096)
-    """The most requests in one batch. Compiled in on Neuron."""
+    max_num_seqs: int = Field(default=DEFAULT_MAX_NUM_SEQS, ge=1, le=4096)
+    """The most requests in one batch. Compiled in on Neuron. Raise it on a GPU."""
     dtype: Literal["auto", "bfloat16", "float16", "half", "float32", "float"] | None = None
     """The precision of the weights. By default the model's own."""
     extra_args: list[ExtraArgument] = Field(default_factory=list, max_length=64)
     """More arguments for `vllm serve`, one element each. None may repeat a typed field."""
     env: Env = Field(default_factory=list)
     """Variables for the engine. They override the profile's own."""
+    volume_mounts: list[VolumeMount] = Field(default_factory=list, max_length=16)
+    """Where the engine sees pod.volumes: a chat template, say, or adapters."""
     neuron_config: dict[str, Any] | None = None
     """Merged over the profile's Neuron settings."""
     resources: Resources = Field(default_factory=Resources)
@@ -138,6 +146,10 @@ class Engine(Model):
         if profile is None:
             raise FieldError("profile", _NO_PROFILE)
         return profile
+
+    @property
+    def release(self) -> Release | None:
+        return Release.parse(self.version) if self.version else release_of(self.image)
 
     @property
     def startup_seconds(self) -> int:

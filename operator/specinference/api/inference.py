@@ -1,7 +1,7 @@
 """The spec of a SpeculativeInference."""
 
 import json
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -10,46 +10,24 @@ from specinference.api.base import DurationOrZero, KeyRef, Model, NameRef, Objec
 from specinference.api.engine import Engine, profile_is
 from specinference.api.errors import FieldError
 from specinference.api.instances import INSTANCES, Instance
+from specinference.api.methods import Method, method_named
 from specinference.api.metrics import Metrics
-from specinference.api.pod import PodSettings
-from specinference.api.profiles import Method, Profile, Variant, method_refusal, needs_trn2
+from specinference.api.pod import PodSettings, UserMetadata
+from specinference.api.profiles import Profile, Variant, method_refusal, needs_trn2
 from specinference.api.references import HubRef, ModelReference
+from specinference.api.speculation import MAX_WINDOW as MAX_WINDOW
+from specinference.api.speculation import Speculation as Speculation
 
-MAX_WINDOW = 32
-
-_DRAFT_REQUIRED = "is required: name a small model with the target's tokenizer, or set method: Ngram"
-_DRAFT_UNUSED = "is not used by the method Ngram: remove it"
 _NEEDS_BENCHMARK = "is required with variant: Auto: name the SpeculativeBenchmark to follow"
-_TRN2_ONLY = "can be set on trn2 only: remove it"
+_TRN2_ONLY = "can be set on trn2 and trn3 only: remove it"
+_WINDOW_IS_COMPILED = (
+    "is for the profile Upstream, since Neuron compiles one window: use numSpeculativeTokens"
+)
+_NO_SUCH_VOLUME = "names a volume that pod.volumes does not have: add it there"
 
 
 def window_refusal(profile: Profile) -> str:
     return f"must be at least 2 on {profile}, which checks one guess fewer than the window"
-
-
-class Speculation(Model):
-    method: Method = Method.DRAFT_MODEL
-    """How tokens are guessed. Not every profile can run every method."""
-    draft_model: ModelReference | None = None
-    """The draft: org/name[@revision] on the Hugging Face hub, s3://bucket/prefix or pvc://claim/path."""
-    num_speculative_tokens: int = Field(default=5, ge=1, le=MAX_WINDOW)
-    """The window, K: how many tokens the draft proposes in a step. Compiled in on Neuron."""
-    extra_config: dict[str, Any] | None = None
-    """Merged over the JSON of --speculative-config: prompt_lookup_max, say, or another name for method."""
-
-    rules = (
-        Rule("self.method == 'Ngram' || has(self.draftModel)", _DRAFT_REQUIRED, "draftModel"),
-        Rule("self.method != 'Ngram' || !has(self.draftModel)", _DRAFT_UNUSED, "draftModel"),
-    )
-
-    @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
-        if (self.method is Method.NGRAM) != (self.draft_model is None):
-            raise FieldError("draftModel", _DRAFT_UNUSED if self.draft_model else _DRAFT_REQUIRED)
-        for key, field in {"model": "draftModel", "num_speculative_tokens": "numSpeculativeTokens"}.items():
-            if key in (self.extra_config or {}):
-                raise FieldError(f"extraConfig.{key}", f"repeats a typed field: use speculation.{field}")
-        return self
 
 
 class Hardware(Model):
@@ -58,11 +36,12 @@ class Hardware(Model):
     allocation: Literal["DevicePlugin", "DRA"] = "DevicePlugin"
     """How devices reach the pod. DRA needs Kubernetes 1.34 and AWS's Neuron DRA driver."""
     logical_neuron_core: int | None = Field(default=None, ge=1, le=2)
-    """On trn2, the physical cores in one logical core: 2 unless set. 1 needs DRA, or a node set up for it."""
+    """On trn2 and trn3, the cores in one logical core: 2 unless set. 1 needs DRA, or a node set up for it."""
 
     rules = (
         Rule(
-            "!has(self.logicalNeuronCore) || self.instanceType.startsWith('trn2.')",
+            "!has(self.logicalNeuronCore) || self.instanceType in "
+            + json.dumps([name for name, instance in INSTANCES.items() if instance.pairs_cores]),
             _TRN2_ONLY,
             "logicalNeuronCore",
         ),
@@ -110,6 +89,8 @@ class Traffic(Model):
     """The SpeculativeBenchmark that Auto follows, and whose verdict the status shows."""
     allow_greedy: bool = False
     """Consent to serve from a profile that compiles speculation greedy, and so ignores temperature."""
+    allow_lossy: bool | None = None
+    """Consent to serve from a variant whose extraConfig accepts guesses that the target would not make."""
 
     rules = (Rule("self.variant != 'Auto' || has(self.benchmarkRef)", _NEEDS_BENCHMARK, "benchmarkRef"),)
 
@@ -123,6 +104,11 @@ class Traffic(Model):
 class Rollout(Model):
     soak: DurationOrZero = "1m"
     """How long a canary must survive beside the old pods before any of those is replaced. 0s for none."""
+
+
+class Service(Model):
+    annotations: UserMetadata = Field(default_factory=dict)
+    """Annotations for the front Service."""
 
 
 def _too_few_cores(instance_type: str, cores: int) -> str:
@@ -182,17 +168,37 @@ class InferenceSpec(Model):
     # No default in the CRD: during an upgrade, the old operator would take it for an unknown field.
     rollout: Rollout | None = None
     """How a change to both variants is tried out."""
+    service: Service | None = None
+    """The front Service's own settings."""
     metrics: Metrics = Field(default_factory=Metrics)
     """Where the sidecars send their figures, besides Prometheus."""
 
     rules = (
         *(rule for profile in Profile for rule in _profile_rules(profile)),
         *(_core_rule(name, instance) for name, instance in INSTANCES.items()),
+        Rule(
+            f"!has(self.speculation.windowByBatchSize) || {profile_is(Profile.UPSTREAM, 'self.engine')}",
+            _WINDOW_IS_COMPILED,
+            "speculation.windowByBatchSize",
+        ),
+        Rule(
+            "!has(self.engine.volumeMounts) || self.engine.volumeMounts.all(mount, "
+            "has(self.pod.volumes) && self.pod.volumes.exists(volume, volume.name == mount.name))",
+            _NO_SUCH_VOLUME,
+            "engine.volumeMounts",
+        ),
     )
 
     @property
     def profile(self) -> Profile:
         return self.engine.resolved_profile
+
+    @property
+    def method(self) -> Method | None:
+        """This is the method that runs: extraConfig may name another, even one that we do not know."""
+        name = (self.speculation.extra_config or {}).get("method")
+        # AWS's own recipes call a plain draft `eagle`, and NxD Inference goes by its switches.
+        return self.speculation.method if name is None or self.profile.traits.uses_nxd else method_named(name)
 
     @property
     def devices(self) -> int | None:
@@ -209,12 +215,16 @@ class InferenceSpec(Model):
 
         It is no refusal, since the image may be the user's own build.
         """
-        if self.hardware is None or self.hardware.instance_type.startswith("trn2."):
+        if self.hardware is None:
             return None
-        if not needs_trn2(self.profile, self.engine.image):
-            return None
-        remedy = "use trn2, or a NeuronFork or NeuronPlugin image of SDK 2.28 or earlier"
-        return f"AWS does not support this engine.image on {self.hardware.instance_type}: {remedy}"
+        if self.hardware.instance.pairs_cores:
+            is_supported = not self.profile.traits.uses_nxd
+            remedy = "NxD Inference gets no more fixes there, not even for security. Move to NeuronNative"
+        else:
+            is_supported = not needs_trn2(self.profile, self.engine.image)
+            remedy = "use NeuronNative on trn2, or a NeuronFork or NeuronPlugin image of SDK 2.28 or earlier"
+        problem = f"AWS does not support this engine.image on {self.hardware.instance_type}"
+        return None if is_supported else f"{problem}: {remedy}"
 
     def served_name(self, resource_name: str) -> str:
         model = references.parse(self.model)
@@ -229,6 +239,15 @@ class InferenceSpec(Model):
         if self.hardware and self.engine.tensor_parallel_size > self.hardware.instance.cores:
             refusal = _too_few_cores(self.hardware.instance_type, self.hardware.instance.cores)
             raise FieldError("engine.tensorParallelSize", refusal)
+        if self.speculation.window_by_batch_size and self.profile.is_neuron:
+            raise FieldError("speculation.windowByBatchSize", _WINDOW_IS_COMPILED)
+        return self
+
+    @model_validator(mode="after")
+    def _mounts_its_own_volumes(self) -> Self:
+        for index, mount in enumerate(self.engine.volume_mounts):
+            if mount.name not in {volume.name for volume in self.pod.volumes}:
+                raise FieldError(f"engine.volumeMounts.{index}", _NO_SUCH_VOLUME)
         return self
 
     @model_validator(mode="after")

@@ -68,6 +68,8 @@ class InferenceStatus(Status):
     """The variant with speculation."""
     models: dict[str, str] = Field(default_factory=dict)
     """The commit that each hub reference was resolved to."""
+    corrections: dict[str, str] = Field(default_factory=dict)
+    """The variables that the operator adds to engine.env, because the engine needs them."""
     verdict: Verdict | None = None
     """Of the benchmark that traffic names, else of the newest, while it is current."""
     speedup: Ratio | None = None

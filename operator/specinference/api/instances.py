@@ -41,7 +41,9 @@ class Instance:
 
 
 INSTANCES = {
+    "trn3.48xlarge": Instance(16, 4, 144, 192, 2048, _TORUS, pairs_cores=True),
     "trn2.48xlarge": Instance(16, 4, 96, 192, 2048, _TORUS, pairs_cores=True),
+    "trn2u.48xlarge": Instance(16, 4, 96, 192, 2048, _TORUS, pairs_cores=True),
     "trn2.3xlarge": Instance(1, 4, 96, 12, 128, (1,), pairs_cores=True),
     "trn1.32xlarge": Instance(16, 2, 32, 128, 512, _TORUS),
     "trn1n.32xlarge": Instance(16, 2, 32, 128, 512, _TORUS),

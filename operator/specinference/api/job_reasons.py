@@ -26,6 +26,8 @@ class JobReason(StrEnum):
     MODEL_NOT_FOUND = "ModelNotFound"
     MODEL_INCOMPLETE = "ModelIncomplete"
     MODEL_DAMAGED = "ModelDamaged"
+    NO_CHAT_TEMPLATE = "NoChatTemplate"
+    REMOTE_CODE = "RemoteCode"
 
     # A draft beside its target
     TOKENIZER_MISMATCH = "TokenizerMismatch"
@@ -33,10 +35,16 @@ class JobReason(StrEnum):
     ADDED_TOKENS_DIFFER = "AddedTokensDiffer"
     ARCHITECTURE_MISMATCH = "ArchitectureMismatch"
     METHOD_MISMATCH = "MethodMismatch"
+    DRAFT_FOR_ANOTHER_TARGET = "DraftForAnotherTarget"
     DRAFT_NOT_SMALLER = "DraftNotSmaller"
     DRAFT_CONTEXT_SHORTER = "DraftContextShorter"
 
     # The engine's settings and the hardware
+    METHOD_NOT_SUPPORTED = "MethodNotSupported"
+    SETTING_NOT_SUPPORTED = "SettingNotSupported"
+    TOO_FEW_DEVICES = "TooFewDevices"
+    SMALL_BATCH = "SmallBatch"
+    LOSSY_VERIFICATION = "LossyVerification"
     CONTEXT_TOO_LONG = "ContextTooLong"
     HEADS_NOT_DIVISIBLE = "HeadsNotDivisible"
     DOES_NOT_FIT = "DoesNotFit"
@@ -50,6 +58,8 @@ class JobReason(StrEnum):
     PROMPTS_TOO_LONG = "PromptsTooLong"
     PROMPTS_REFUSED = "PromptsRefused"
     REPLIES_CUT_SHORT = "RepliesCutShort"
+    TOOL_CALLS_NOT_ENABLED = "ToolCallsNotEnabled"
+    STRUCTURED_OUTPUTS_NOT_ENABLED = "StructuredOutputsNotEnabled"
     PROMPTS_UNCHECKED = "PromptsUnchecked"
 
     # A benchmark or a replay

@@ -11,9 +11,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, ValidationError
 
 from specinference.api.base import Model, Stored
+from specinference.api.flags import flag_value, has_flag
 from specinference.api.inference import Hardware, InferenceSpec
+from specinference.api.job_reasons import JobReason
+from specinference.api.methods import Method
 from specinference.api.metrics import CloudWatch
-from specinference.api.profiles import Method, Profile
+from specinference.api.profiles import Profile
+from specinference.api.releases import Release
+from specinference.api.speculation import WindowRow
 from specinference.api.workloads import PromptSubset, Workload
 
 MAX_RESULT_BYTES = 512 * 1024
@@ -52,7 +57,7 @@ class JobLine(Stored):
 
 
 class PreflightPlan(Model):
-    """All that preflight looks at. The window is not here, so that a change of it needs no new check."""
+    """All that preflight looks at."""
 
     model: str
     draft_model: str | None = None
@@ -63,19 +68,36 @@ class PreflightPlan(Model):
     max_num_seqs: int
     dtype: str | None = None
     hardware: Hardware | None = None
+    release: Release | None = None
+    method_is_unknown: bool = False
+    """extraConfig names a method that we do not know, so nothing can be said of its draft."""
+    mtp_window: int | None = None
+    """No other method's window is here, so that a change of it needs no new check."""
+    draft_is_on_one_rank: bool = False
+    load_format: str | None = None
+    brings_chat_template: bool = False
+    trusts_remote_code: bool = False
 
     @classmethod
     def of(cls, spec: InferenceSpec) -> Self:
+        engine, speculation = spec.engine, spec.speculation
         return cls(
             model=spec.model,
             draft_model=spec.speculation.draft_model,
-            method=spec.speculation.method,
+            method=spec.method or speculation.method,
             profile=spec.profile,
             tensor_parallel_size=spec.engine.tensor_parallel_size,
             max_model_len=spec.engine.max_model_len,
             max_num_seqs=spec.engine.max_num_seqs,
             dtype=spec.engine.dtype,
             hardware=spec.hardware,
+            release=engine.release,
+            method_is_unknown=spec.method is None,
+            mtp_window=speculation.longest_window if spec.method is Method.MTP else None,
+            draft_is_on_one_rank=(speculation.extra_config or {}).get("draft_tensor_parallel_size") == 1,
+            load_format=flag_value(engine, "--load-format"),
+            brings_chat_template=has_flag(engine, "--chat-template", "--tokenizer"),
+            trusts_remote_code=has_flag(engine, "--trust-remote-code"),
         )
 
 
@@ -83,6 +105,15 @@ class Finding(Stored):
     severity: Literal["Error", "Warning"]
     reason: str
     message: str
+
+
+def error(reason: JobReason, message: str) -> Finding:
+    """Returns a finding which says that the engine would not start, or would be wrong."""
+    return Finding(severity="Error", reason=reason, message=message)
+
+
+def warning(reason: JobReason, message: str) -> Finding:
+    return Finding(severity="Warning", reason=reason, message=message)
 
 
 class PreflightResult(Stored):
@@ -135,3 +166,6 @@ class BenchmarkPlan(Model):
     """Of one pod: both arms hold the same devices."""
     artifacts: str | None = None
     cloud_watch: CloudWatch | None = None
+    window_by_batch_size: list[WindowRow] | None = None
+    warnings: list[str] | None = None
+    """What the operator knows that a reader of the result should know too."""

@@ -28,6 +28,11 @@ BASELINE_LABEL = f"{GROUP}/baseline"
 PAUSED_ANNOTATION = f"{GROUP}/paused"
 TRAFFIC_OVERRIDE_ANNOTATION = f"{GROUP}/traffic-override"
 
+LOSSY_ANNOTATION = f"{GROUP}/lossy"
+"""On a model pod: its engine keeps guesses that the target would not have made."""
+NO_CORRECTIONS_ANNOTATION = f"{GROUP}/no-corrections"
+"""On a trial: its `engine.env` already holds all that its baseline runs with."""
+
 RESULT_KEY = "result.json"
 """In a ConfigMap, the key of a Job's whole result."""
 

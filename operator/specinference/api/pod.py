@@ -2,15 +2,16 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from specinference.api.base import KeyRef, Model, NameRef, ObjectName, Rule, cel, keyed_by
 from specinference.api.names import GROUP, MANAGED_BY_LABEL
+from specinference.api.volumes import Quantity as Quantity
+from specinference.api.volumes import Volume
 
 _ONE_SOURCE = "needs exactly one of secretKeyRef, configMapKeyRef and fieldRef"
 _VALUE_OR_SOURCE = "may have value or valueFrom, not both"
 _OUR_KEYS = f"keys under {GROUP}/, and {MANAGED_BY_LABEL}, belong to the operator: choose another"
-_QUANTITY = r"^[0-9]+(\.[0-9]+)?([KMGTPE]i|[mkMGTPE]|[eE][0-9]+)?$"
 
 
 class OptionalKeyRef(KeyRef):
@@ -70,7 +71,6 @@ def unique_names(items: list[Any]) -> list[Any]:
 
 
 Env = Annotated[list[EnvVar], Field(max_length=64), keyed_by("name"), AfterValidator(unique_names)]
-Quantity = Annotated[int, Field(ge=0)] | Annotated[str, Field(pattern=_QUANTITY)]
 
 
 class Resources(Model):
@@ -93,9 +93,36 @@ class Toleration(Model):
     """How long the pod may stay after a NoExecute taint appears."""
 
 
-_UserMetadata = Annotated[
+def _check_keys(metadata: dict[str, str]) -> dict[str, str]:
+    if any(key.startswith(f"{GROUP}/") or key == MANAGED_BY_LABEL for key in metadata):
+        raise ValueError(_OUR_KEYS)
+    return metadata
+
+
+class SpreadConstraint(Model):
+    max_skew: int = Field(ge=1)
+    """How many more pods one domain may have than another."""
+    topology_key: str
+    """The label of a node that names its domain, such as topology.kubernetes.io/zone."""
+    when_unsatisfiable: Literal["DoNotSchedule", "ScheduleAnyway"]
+    """What to do with a pod that would break the constraint."""
+    label_selector: dict[str, Any] | None = None
+    """The pods that are counted. By default those of the same variant."""
+    match_label_keys: list[str] | None = None
+    """As in a pod."""
+    min_domains: int | None = Field(default=None, ge=1)
+    """As in a pod."""
+    node_affinity_policy: Literal["Honor", "Ignore"] | None = None
+    """As in a pod."""
+    node_taints_policy: Literal["Honor", "Ignore"] | None = None
+    """As in a pod."""
+
+
+Volumes = Annotated[list[Volume], Field(max_length=16), keyed_by("name"), AfterValidator(unique_names)]
+UserMetadata = Annotated[
     dict[str, str],
     Field(max_length=64),
+    AfterValidator(_check_keys),
     cel(Rule(f"self.all(key, !key.startsWith('{GROUP}/') && key != '{MANAGED_BY_LABEL}')", _OUR_KEYS)),
 ]
 
@@ -119,14 +146,13 @@ class PodSettings(Model):
     """As in a pod."""
     priority_class_name: ObjectName | None = None
     """As in a pod."""
-    labels: _UserMetadata = Field(default_factory=dict)
+    runtime_class_name: ObjectName | None = None
+    """As in a pod, such as nvidia. Jobs do not get it."""
+    topology_spread_constraints: list[SpreadConstraint] = Field(default_factory=list, max_length=8)
+    """Spreads the model pods over nodes or zones."""
+    volumes: Volumes = Field(default_factory=list)
+    """ConfigMaps, Secrets, claims and emptyDirs, for engine.volumeMounts."""
+    labels: UserMetadata = Field(default_factory=dict)
     """Labels for the model pods. The resource's own labels are never copied."""
-    annotations: _UserMetadata = Field(default_factory=dict)
+    annotations: UserMetadata = Field(default_factory=dict)
     """Annotations for the model pods. The resource's own annotations are never copied."""
-
-    @field_validator("labels", "annotations")
-    @classmethod
-    def _keys_are_not_ours(cls, metadata: dict[str, str]) -> dict[str, str]:
-        if any(key.startswith(f"{GROUP}/") or key == MANAGED_BY_LABEL for key in metadata):
-            raise ValueError(_OUR_KEYS)
-        return metadata

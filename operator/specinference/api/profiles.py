@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
+from specinference.api.methods import Method as Method
+
 NEURON_REPOSITORY = "public.ecr.aws/neuron/pytorch-inference-vllm-neuronx"
 
 
@@ -24,13 +26,6 @@ class Profile(StrEnum):
     def guesses(self, window: int) -> int:
         """How many draft tokens one step checks. It emits one more than it accepts."""
         return window - 1 if self.traits.uses_nxd else window
-
-
-class Method(StrEnum):
-    DRAFT_MODEL = "DraftModel"
-    EAGLE = "Eagle"
-    EAGLE3 = "Eagle3"
-    NGRAM = "Ngram"
 
 
 class Variant(StrEnum):
@@ -54,6 +49,10 @@ class Traits:
     """Speculation is compiled for temperature 0, and ignores any other without an error."""
 
 
+def _methods_on(profile: Profile) -> tuple[Method, ...]:
+    return tuple(method for method in Method if profile in method.traits.neuron_profiles)
+
+
 def _tag(version: str) -> str:
     return f":{version}[.][0-9.]+-neuronx-"
 
@@ -62,22 +61,22 @@ TOO_OLD_TAG = _tag("0[.][0-8]")
 
 TRAITS = {
     Profile.NEURON_FORK: Traits(
-        methods=(Method.DRAFT_MODEL, Method.EAGLE),
+        methods=_methods_on(Profile.NEURON_FORK),
         example_image=f"{NEURON_REPOSITORY}:0.9.1-neuronx-py311-sdk2.26.1-ubuntu22.04",
         tag_pattern=_tag("0[.]9"),
         uses_nxd=True,
         greedy_only=True,
     ),
     Profile.NEURON_PLUGIN: Traits(
-        methods=(Method.EAGLE, Method.EAGLE3),
+        methods=_methods_on(Profile.NEURON_PLUGIN),
         example_image=f"{NEURON_REPOSITORY}:0.16.0-neuronx-py312-sdk2.31.1-ubuntu24.04",
         tag_pattern=_tag("0[.](1[0-9]|20)"),
         uses_nxd=True,
         greedy_only=True,  # it leaves `do_sample` off, and NxD Inference then checks guesses by argmax
     ),
     Profile.NEURON_NATIVE: Traits(
-        methods=(Method.EAGLE3,),
-        example_image=f"{NEURON_REPOSITORY}:0.24.0.1.1.0-neuronx-py313-sdk2.32.0-ubuntu24.04",
+        methods=_methods_on(Profile.NEURON_NATIVE),
+        example_image=f"{NEURON_REPOSITORY}:0.29.0.1.2.0-neuronx-py314-sdk2.33.0-ubuntu26.04",
         tag_pattern=_tag("(0[.](2[1-9]|[3-9][0-9]|[1-9][0-9]{2})|[1-9][0-9]*[.][0-9]+)"),
     ),
     Profile.UPSTREAM: Traits(methods=tuple(Method), example_image="vllm/vllm-openai (CPU or GPU)"),

@@ -41,6 +41,8 @@ class Reason(StrEnum):
     PASSED = "Passed"
     SKIPPED = "Skipped"
     PREFLIGHT_FAILED = "PreflightFailed"
+    ALREADY_RUNNING = "AlreadyRunning"
+    CORRECTION_PENDING = "CorrectionPending"
 
     # Its rollout
     UPDATING = "Updating"
@@ -65,6 +67,7 @@ class Reason(StrEnum):
     RECOVERING = "Recovering"
     RESTART = "Restart"
     SAMPLING_NOT_PRESERVED = "SamplingNotPreserved"
+    LOSSY_VERIFICATION = "LossyVerification"
     BORROWED = "Borrowed"
     STARTING = "Starting"
     FRONT_SERVICE_DOWN = "FrontServiceDown"

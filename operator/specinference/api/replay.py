@@ -1,14 +1,19 @@
 """What the replay Job is told, and what it answers: how well each draft guesses the baseline's replies."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from specinference.api.base import Model, Stored
 from specinference.api.jobs import PreflightPlan
-from specinference.api.profiles import Method, Profile
+from specinference.api.methods import NGRAM_LENGTH as NGRAM_LENGTH
+from specinference.api.methods import NGRAM_NAME as NGRAM_NAME
+from specinference.api.methods import Method
+from specinference.api.profiles import Profile
 from specinference.api.workloads import PromptSubset, Workload
 
-NGRAM_NAME = "n-gram"
-NGRAM_LENGTH = 4
+NgramMatch = Literal["first", "last"]
+"""Where an n-gram stands several times in the text, the engine guesses from this one."""
 
 
 class Draft(Stored):
@@ -17,11 +22,11 @@ class Draft(Stored):
     method: Method
     """How tokens are guessed."""
     draft_model: str | None = None
-    """The draft, as the spec spells it. N-gram has none."""
+    """The draft, as the spec spells it. Some methods have none."""
 
     @property
     def label(self) -> str:
-        return self.draft_model or NGRAM_NAME
+        return self.draft_model or self.method.traits.title
 
     def is_same_draft(self, other: "Draft") -> bool:
         return (self.method, self.draft_model) == (other.method, other.draft_model)
@@ -39,7 +44,7 @@ class ReplayedDraft(Draft):
     """The reference with the commit that was replayed, which is the one that a trial must load."""
     parameters: int | None = None
     tokens_per_step: dict[str, list[float]] | None = None
-    """For each workload, a figure for each of the result's windows. EAGLE cannot be replayed and has none."""
+    """For each workload, a figure for each of the result's windows. A head is not replayed, and has none."""
 
 
 class ReplayPlan(Model):
@@ -53,12 +58,18 @@ class ReplayPlan(Model):
     windows: list[int]
     ngram_lengths: tuple[int, int] = (NGRAM_LENGTH, NGRAM_LENGTH)
     """The shortest and the longest n-gram that the engine looks up."""
+    ngram_match: NgramMatch = "first"
     preflight: PreflightPlan | None = None
     """Each draft must pass this check. Without it only tokenizers are compared."""
     workloads: list[Workload]
     prompts_per_workload: int
     prompt_subset: PromptSubset | None = None
     concurrency: int = 1
+
+    @property
+    def needs_replies(self) -> bool:
+        """Tells whether any draft is replayed. To check a head takes no baseline and no torch."""
+        return any(draft.method.traits.is_replayed for draft in self.drafts)
 
 
 class ReplayResult(Stored):

@@ -87,6 +87,8 @@ class ArmFigures(Stored):
     """From the engine's own counters."""
     acceptance_rate: float | None = None
     """The share of the draft's guesses that were kept."""
+    acceptance_by_position: list[float] | None = None
+    """The share of steps that kept a first guess, a second, and so on, where the engine counts that."""
 
 
 class PromptGain(Stored):

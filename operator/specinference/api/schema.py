@@ -47,7 +47,8 @@ def _convert(schema: Manifest, definitions: Manifest) -> Manifest:
             return _convert(branches[0] | schema, definitions)
         if [branch.get("type") for branch in branches] != ["integer", "string"]:
             raise TypeError(f"a CRD cannot hold the union {branches}")
-        return {"x-kubernetes-int-or-string": True, "pattern": branches[1]["pattern"]}
+        rest = _convert(schema, definitions)
+        return {"x-kubernetes-int-or-string": True, "pattern": branches[1]["pattern"], **rest}
     converted: Manifest = {}
     for keyword, value in schema.items():
         converted |= _keyword(keyword, value, definitions)

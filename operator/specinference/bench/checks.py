@@ -65,7 +65,7 @@ def _wrong_speculation(evidence: Evidence, method: Method | None) -> str | None:
     baseline = evidence.activity(Variant.BASELINE)
     if baseline.draft_tokens or (baseline.tokens_per_step or 0) > _SURELY_SPECULATING:
         return "the baseline's own counters show that it speculates: are the two servers swapped?"
-    if speculation_ran(evidence, method) is False:
+    if speculation_ran(evidence, method) is False and evidence.window != 0:
         return (
             "speculation is off: by its own counters the speculative server made one token in every step. "
             "Check its speculative config and its log"
@@ -85,10 +85,14 @@ def speculation_ran(evidence: Evidence, method: Method | None) -> bool | None:
     baseline, speculative = (_tokens_per_chunk(evidence, variant) for variant in Variant)
     if baseline and speculative > _SURELY_SPECULATING * baseline:
         return None if per_step else True
-    # N-gram guesses only where the text repeats itself.
-    if per_step and activity.decode_steps >= _TELLING_STEPS and method is not Method.NGRAM:
+    if per_step and activity.decode_steps >= _TELLING_STEPS and always_guesses(method):
         return False
     return None
+
+
+def always_guesses(method: Method | None) -> bool:
+    """Tells whether the method guesses at every step. One that is not known is taken to."""
+    return method is None or method.traits.guesses_at_every_step
 
 
 def _tokens_per_chunk(evidence: Evidence, variant: Variant) -> float:

@@ -86,6 +86,8 @@ class Evidence:
     refusal: str | None = None
     """Why the scenario cannot be run at all."""
     ending: Ending | None = None
+    window: int | None = None
+    """The window at this concurrency, if it is known. A table by batch size may set it to 0."""
 
     def pairs(self) -> Iterator[Pair]:
         return (pair for block in self.blocks for pair in block.pairs)

@@ -64,7 +64,12 @@ class Experiment:
         self.started_at = datetime.now(UTC)
         self._deadline = monotonic() + self.plan.max_seconds
         self.evidence = [
-            Evidence(workload.name, concurrency, Schedule.of(len(workload.sample.prompts), concurrency))
+            Evidence(
+                workload.name,
+                concurrency,
+                Schedule.of(len(workload.sample.prompts), concurrency),
+                window=self.plan.window_at(concurrency),
+            )
             for workload in self.plan.workloads
             for concurrency in sorted(set(self.plan.concurrency))
         ]

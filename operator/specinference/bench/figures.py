@@ -5,7 +5,7 @@ from statistics import fmean, geometric_mean, median_low
 
 import numpy as np
 
-from specinference.api.profiles import Method, Variant
+from specinference.api.profiles import Variant
 from specinference.api.results import (
     HISTOGRAM_BINS,
     MAX_REASON_LENGTH,
@@ -19,7 +19,7 @@ from specinference.api.results import (
     Scenario,
 )
 from specinference.api.workloads import Verdict
-from specinference.bench.checks import speculation_ran
+from specinference.bench.checks import always_guesses, speculation_ran
 from specinference.bench.evidence import Evidence, Measure
 from specinference.bench.plan import Plan
 from specinference.bench.statistics import Interval, rounded
@@ -72,8 +72,9 @@ def _arm_figures(evidence: Evidence, variant: Variant, plan: Plan) -> ArmFigures
     throughput = _quotient(tokens, sum(block.seconds[variant] for block in evidence.blocks))
     price_per_million = None if plan.hourly_price is None else plan.hourly_price * 1e6
     activity = evidence.activity(variant)
-    # N-gram guesses in some steps only, so the window does not say how many guesses were made.
-    window = None if plan.method is Method.NGRAM else plan.window
+    # Where a method guesses in some steps only, the window does not say how many guesses were made.
+    window = plan.window_at(evidence.concurrency) if always_guesses(plan.method) else None
+    by_position = activity.acceptance_by_position
     acceptance = activity.acceptance(plan.profile, window) if variant is Variant.SPECULATIVE else None
     return ArmFigures(
         requests=requests,
@@ -88,6 +89,7 @@ def _arm_figures(evidence: Evidence, variant: Variant, plan: Plan) -> ArmFigures
         cost_per_million_tokens=_quotient(price_per_million, 3600 * (throughput or 0)),
         tokens_per_step=_quotient(activity.tokens_per_step, 1),
         acceptance_rate=_quotient(acceptance, 1),
+        acceptance_by_position=by_position and [round(share, 3) for share in by_position],
     )
 
 

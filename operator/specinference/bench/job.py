@@ -69,6 +69,8 @@ def _plan(job: BenchmarkPlan) -> Plan:
         window=job.num_speculative_tokens,
         max_model_len=job.max_model_len,
         prompt_subset=job.prompt_subset,
+        window_by_batch_size=job.window_by_batch_size or (),
+        warnings=job.warnings or (),
     )
 
 

@@ -1,10 +1,12 @@
 """What an experiment is asked to do, whether a command line or a Job asks."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from specinference.api.profiles import Method, Profile, Variant
+from specinference.api.speculation import WindowRow, window_at
 from specinference.api.workloads import PromptSubset
 from specinference.bench.prompts import PromptSet
 
@@ -42,6 +44,11 @@ class Plan:
     window: int | None = None
     max_model_len: int | None = None
     prompt_subset: PromptSubset | None = None
+    window_by_batch_size: Sequence[WindowRow] = ()
+    warnings: Sequence[str] = ()
+
+    def window_at(self, concurrency: int) -> int | None:
+        return window_at(self.window_by_batch_size, concurrency) if self.window_by_batch_size else self.window
 
     @property
     def margin(self) -> float:

@@ -31,6 +31,7 @@ def summarise(experiment: Experiment, artifacts: str | None = None) -> Benchmark
     overall = Overall(judged, plan.margin)
     summaries = [_workload(each, experiment.fitted.get(each.name), overall) for each in plan.workloads]
     warnings = (
+        *plan.warnings,
         *_server_warnings(experiment),
         *_workload_warnings(experiment),
         *_scenario_warnings(scenarios),

@@ -1,6 +1,7 @@
 """`specinference check`, and the Job that runs the same checks for the operator."""
 
 import json
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from specinference.api.inference import InferenceSpec
     from specinference.api.jobs import Finding, PreflightResult
     from specinference.models.prompt_lengths import Conversation
+    from specinference.models.requests import Demands
 
 Claims = dict[str, Path]
 
@@ -73,6 +75,7 @@ def _check_one(spec: "InferenceSpec", claims: Claims, prompt_files: list[str]) -
             raise InputError(f"{model} is on a claim: say where its files are, with --pvc {model.claim}=DIR")
     result = preflight(PreflightPlan.of(spec), claims)
     findings = [*result.findings, *_check_prompts(spec, claims, prompt_files), *check_spec(spec)]
+    findings.sort(key=lambda finding: finding.severity != "Error")
     passed = all(finding.severity != "Error" for finding in findings)
     return result.model_copy(update={"findings": findings, "passed": passed})
 
@@ -80,22 +83,32 @@ def _check_one(spec: "InferenceSpec", claims: Claims, prompt_files: list[str]) -
 def _check_prompts(spec: "InferenceSpec", claims: Claims, prompt_files: list[str]) -> Iterator["Finding"]:
     if not prompt_files:
         return
+    from specinference.models.config import read_config
     from specinference.models.findings import warning
     from specinference.models.prompt_lengths import TokenCounter, check_prompts
+    from specinference.models.requests import Demands, check_demands
     from specinference.models.stored import open_model
+    from specinference.models.vocabulary import has_its_own_chat_format
 
+    counter, needs_tool_parser = None, True
     try:
-        counter = TokenCounter(open_model(spec.model, claims))
+        model = open_model(spec.model, claims)
+        needs_tool_parser = not has_its_own_chat_format(model, read_config(model))
+        counter = TokenCounter(model)
     except InputError as error:
-        for name in prompt_files:  # a file that cannot be read is still the user's to hear of
-            next(_conversations(name, claims))
         yield warning(JobReason.PROMPTS_UNCHECKED, f"the prompts were not counted: {error}")
-        return
     for name in prompt_files:
-        yield from check_prompts(spec, counter, name, _conversations(name, claims))
+        demands = Demands()
+        conversations = _conversations(name, claims, demands)
+        if counter:
+            yield from check_prompts(spec, counter, name, conversations)
+        else:
+            deque(conversations, maxlen=0)
+        yield from check_demands(spec, name, demands, needs_tool_parser=needs_tool_parser)
 
 
-def _conversations(argument: str, claims: Claims) -> Iterator["Conversation"]:
+def _conversations(argument: str, claims: Claims, demands: "Demands") -> Iterator["Conversation"]:
+    """Reads a file once, since it may be a pipe, and counts its demands on the way."""
     from specinference.api.references import ClaimRef
     from specinference.bench.context import DEFAULT_MAX_TOKENS
     from specinference.bench.prompts import parse_source, read_prompts
@@ -107,6 +120,7 @@ def _conversations(argument: str, claims: Claims) -> Iterator["Conversation"]:
         source = claims[source.claim] / source.path
     with read_prompts(source) as prompts:
         for prompt in prompts:
+            demands.add(prompt.extra_body)
             messages = [{**message, "content": text_of(message)} for message in prompt.messages]
             reply_tokens = prompt.max_tokens or DEFAULT_MAX_TOKENS
             yield Conversation(prompt.position, messages, reply_tokens, prompt.extra_body.get("tools"))

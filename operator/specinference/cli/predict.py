@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -35,6 +35,10 @@ def predict(
     served_model_name: Annotated[
         str | None, typer.Option(metavar="NAME", help="Needed if the server lists several models.")
     ] = None,
+    ngram_match: Annotated[
+        Literal["first", "last"],
+        typer.Option(help="Which match the engine takes: last from vLLM 0.34, or 0.32 on a GPU."),
+    ] = "first",
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON value.")] = False,
 ) -> None:
     """Predict what each draft and window would gain, from the baseline's replies alone."""
@@ -50,6 +54,7 @@ def predict(
         profile=profile,
         drafts=_drafts(draft or [], ngram, profile),
         windows=_windows(windows, profile),
+        ngram_match=ngram_match,
         workloads=_workloads(prompts, max_tokens),
         prompts_per_workload=max_prompts,
         concurrency=concurrency,

@@ -1,5 +1,6 @@
 """`specinference render`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -21,11 +22,16 @@ def render(
 
     from specinference.api.resources import read_inferences
     from specinference.controller.routing.situation import first_variant
+    from specinference.engines.checks import check_settings
     from specinference.manifests.inference import children
 
+    inferences = read_inferences(file)
+    for inference in inferences:
+        for finding in check_settings(inference.spec):
+            print(f"warning: {inference.name}: {finding.message}", file=sys.stderr)
     manifests = [
         manifest
-        for inference in read_inferences(file)
+        for inference in inferences
         for manifest in children(inference, image, front=first_variant(inference))
     ]
     # The trip through JSON parts shared values, which YAML would print as anchors.

@@ -6,6 +6,7 @@ import yaml
 
 from specinference.api.base import Manifest
 from specinference.api.inference_status import SERVING
+from specinference.api.methods import Method
 from specinference.api.profiles import Variant
 from specinference.api.resources import SpeculativeBenchmark, SpeculativeInference, SpeculativeTuning
 from specinference.api.status import READY, Status
@@ -24,10 +25,12 @@ def _inference_lines(inference: Manifest) -> Iterator[str]:
     status, spec = SpeculativeInference.status_of(inference), inference["spec"]
     speculation = spec["speculation"]
     yield from _heading(inference, status)
-    draft = speculation.get("draftModel", "n-gram")
+    draft = speculation.get("draftModel") or Method(speculation["method"]).traits.title
+    table = speculation.get("windowByBatchSize") or [speculation]
+    windows = "/".join(str(row["numSpeculativeTokens"]) for row in table)
     runs = {
         Variant.BASELINE: spec["model"],
-        Variant.SPECULATIVE: f"with {draft}, K {speculation['numSpeculativeTokens']}",
+        Variant.SPECULATIVE: f"with {draft}, K {windows}",
     }
     rows = [
         (variant, seen.phase, f"{seen.ready_replicas}/{seen.replicas}", runs[variant], seen.endpoint)
@@ -64,7 +67,7 @@ def _tuning_lines(tuning: Manifest, speculation: Manifest) -> Iterator[str]:
         for trial in status.trials
     ]
     yield from _table(("DRAFT", "K", "TRIAL", "PREDICTED", "MEASURED", "HELD OUT"), rows)
-    yield from (f"  Dropped {dropped.draft_model}: {dropped.message}" for dropped in status.dropped)
+    yield from (f"  Dropped {dropped.label}: {dropped.message}" for dropped in status.dropped)
     if status.recommendation:
         yield from _patch_lines(status.recommendation, speculation)
 

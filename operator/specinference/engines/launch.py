@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from specinference.api.inference import InferenceSpec
+from specinference.api.methods import Method
 from specinference.api.names import ENGINE_PORT
-from specinference.api.profiles import Method, Profile, Variant
-from specinference.api.replay import NGRAM_LENGTH
+from specinference.api.profiles import Profile, Variant
+from specinference.api.releases import since
+from specinference.api.speculation import WINDOW_TABLE_KEY
 
 COMMAND = ("vllm", "serve")
 """Named, because the entrypoint of AWS's image is a wrapper that would keep SIGTERM from the server."""
@@ -21,13 +23,7 @@ DRAFT_FOLDER = MODELS_ROOT / "draft"
 COMPILED_ROOT = Path("/compiled")
 COMPILED_FOLDER = COMPILED_ROOT / "model"
 
-_METHOD_NAMES = {Method.EAGLE: "eagle", Method.EAGLE3: "eagle3", Method.NGRAM: "ngram"}
-_NXD_SWITCHES = {
-    Method.DRAFT_MODEL: ("enable_fused_speculation",),
-    Method.EAGLE: ("enable_fused_speculation", "enable_eagle_speculation"),
-    Method.EAGLE3: ("enable_fused_speculation", "enable_eagle_speculation", "is_eagle3"),
-}
-"""The fork ignores the method's name, and the plugin knows only `eagle`: all else is a plain draft."""
+_PLAIN_DRAFT_HAS_A_NAME = since("0.15")
 _NATIVE_STEP_SECONDS = "1200"
 
 
@@ -49,7 +45,7 @@ def launch(spec: InferenceSpec, variant: Variant) -> Launch:
         *(("--dtype", engine.dtype) if engine.dtype else ()),
         *own.args,
         *engine.extra_args,  # after the profile's own, since vLLM keeps the last value of a flag
-        *(("--speculative-config", _json(_speculative_config(spec))) if speculative else ()),
+        *(("--speculative-config", _json(speculative_config(spec))) if speculative else ()),
     ]
     return Launch(args, own.env | _logical_core_env(spec))
 
@@ -58,15 +54,20 @@ def serving_args(served_name: str) -> list[str]:
     return [str(TARGET_FOLDER), "--served-model-name", served_name, "--port", str(ENGINE_PORT)]
 
 
-def _speculative_config(spec: InferenceSpec) -> dict[str, Any]:
-    speculation = spec.speculation
-    config: dict[str, Any] = {"num_speculative_tokens": speculation.num_speculative_tokens}
-    if speculation.method in _METHOD_NAMES:  # a plain draft has no name that every release accepts
-        config["method"] = _METHOD_NAMES[speculation.method]
-    if speculation.method is Method.NGRAM:
-        config["prompt_lookup_max"] = NGRAM_LENGTH
-    else:
+def speculative_config(spec: InferenceSpec) -> dict[str, Any]:
+    speculation, traits = spec.speculation, spec.speculation.method.traits
+    # vLLM silently caps every row of a table at this window.
+    config: dict[str, Any] = {"num_speculative_tokens": speculation.longest_window, **traits.config}
+    has_a_name = spec.profile is Profile.UPSTREAM and _PLAIN_DRAFT_HAS_A_NAME.hold(spec.engine.release)
+    if has_a_name or speculation.method is not Method.DRAFT_MODEL:
+        config["method"] = traits.vllm_name
+    if speculation.draft_model:
         config["model"] = str(DRAFT_FOLDER)
+    if table := speculation.window_by_batch_size:
+        firsts = [1, *(row.up_to + 1 for row in table[:-1])]
+        config[WINDOW_TABLE_KEY] = [
+            [first, row.up_to, row.num_speculative_tokens] for first, row in zip(firsts, table, strict=True)
+        ]
     if spec.profile.traits.uses_nxd:
         config["max_model_len"] = spec.engine.max_model_len
     return config | (speculation.extra_config or {})
@@ -133,7 +134,7 @@ def _nxd_config(spec: InferenceSpec, variant: Variant) -> dict[str, Any]:
     if spec.hardware and spec.hardware.logical_neuron_core:
         config["logical_nc_config"] = spec.hardware.logical_neuron_core
     if variant is Variant.SPECULATIVE:
-        config |= dict.fromkeys(_NXD_SWITCHES[spec.speculation.method], True)
+        config |= dict.fromkeys(spec.speculation.method.traits.nxd_switches, True)
     return config | (spec.engine.neuron_config or {})
 
 

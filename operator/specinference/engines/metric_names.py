@@ -19,6 +19,8 @@ RUNNING = "vllm:num_requests_running"
 WAITING = "vllm:num_requests_waiting"
 DRAFT_TOKENS = "vllm:spec_decode_num_draft_tokens_total"
 ACCEPTED_TOKENS = "vllm:spec_decode_num_accepted_tokens_total"
+ACCEPTED_BY_POSITION = "vllm:spec_decode_num_accepted_tokens_per_pos_total"
+POSITION_LABEL = "position"
 START_TIME = "process_start_time_seconds"
 
 WANTED = (
@@ -30,6 +32,7 @@ WANTED = (
     WAITING,
     DRAFT_TOKENS,
     ACCEPTED_TOKENS,
+    ACCEPTED_BY_POSITION,
     START_TIME,
 )
 """How the lines worth parsing begin."""

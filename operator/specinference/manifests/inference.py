@@ -2,18 +2,21 @@
 
 from specinference.api import names
 from specinference.api.base import Manifest
+from specinference.api.inference import Service
 from specinference.api.inference_status import BOTH, Serving
 from specinference.api.kinds import Kind
 from specinference.api.profiles import Variant
 from specinference.api.resources import Owner, SpeculativeInference
+from specinference.engines.corrections import corrected, corrections
 from specinference.manifests import model_pod, placement
-from specinference.manifests.parts import child
+from specinference.manifests.parts import annotated, child
 
 _IMAGE_PULL_SECONDS = 600
 
 
 def children(inference: SpeculativeInference, image: str, front: Variant) -> list[Manifest]:
     """Returns every child as it stands at rest, with the front Service pointing at `front`."""
+    inference = inference.model_copy(update={"spec": corrected(inference.spec, corrections(inference.spec))})
     return [
         settings(inference),
         *placement.claim_templates(inference),
@@ -22,7 +25,7 @@ def children(inference: SpeculativeInference, image: str, front: Variant) -> lis
             for variant in Variant
         ),
         *(variant_service(inference, variant) for variant in Variant),
-        front_service(inference, front),
+        front_service(inference, front, inference.spec.service),
     ]
 
 
@@ -60,9 +63,10 @@ def variant_service(inference: Owner, variant: Variant) -> Manifest:
     return child(Kind.SERVICE, name, inference, labels, spec=_service_spec(inference, variant))
 
 
-def front_service(inference: Owner, variant: Serving) -> Manifest:
+def front_service(inference: Owner, variant: Serving, settings: Service | None = None) -> Manifest:
     labels = {names.INFERENCE_LABEL: inference.name}
-    return child(Kind.SERVICE, inference.name, inference, labels, spec=_service_spec(inference, variant))
+    service = child(Kind.SERVICE, inference.name, inference, labels, spec=_service_spec(inference, variant))
+    return annotated(service, settings.annotations) if settings and settings.annotations else service
 
 
 def service_selector(inference: str, variant: Serving) -> dict[str, str]:

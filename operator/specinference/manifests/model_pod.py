@@ -14,7 +14,9 @@ from specinference.api.inference import InferenceSpec
 from specinference.api.jobs import CompiledModel, FetchPlan
 from specinference.api.profiles import Variant
 from specinference.api.resources import SpeculativeInference
+from specinference.api.volumes import ClaimSource
 from specinference.engines import launch
+from specinference.engines.corrections import KERNEL_CACHE
 from specinference.manifests import parts, placement
 from specinference.manifests.parts import mount, present
 
@@ -44,10 +46,12 @@ def pod_template(inference: SpeculativeInference, variant: Variant, image: str) 
         names.PROFILE_LABEL: spec.profile.value,
         **selector(inference.name, variant),
     }
+    is_lossy = variant is Variant.SPECULATIVE and spec.speculation.lossy_setting
     annotations = {
         "kubectl.kubernetes.io/default-container": names.ENGINE_CONTAINER,
         # Karpenter would otherwise throw away hours of compiling to save a node.
         **({"karpenter.sh/do-not-disrupt": "true"} if spec.hardware else {}),
+        **({names.LOSSY_ANNOTATION: "true"} if is_lossy else {}),
         **spec.pod.annotations,
     }
     return {
@@ -55,6 +59,7 @@ def pod_template(inference: SpeculativeInference, variant: Variant, image: str) 
         "spec": {
             **parts.pod_identity(spec),
             **placement.placement(inference),
+            **placement.spread(spec, selector(inference.name, variant)),
             "terminationGracePeriodSeconds": DRAIN_SECONDS,
             # PID 1 loses a SIGTERM that comes before its handler, and would sit out the grace period.
             "shareProcessNamespace": True,
@@ -79,7 +84,12 @@ def _engine(inference: SpeculativeInference, variant: Variant) -> Manifest:
         env=parts.env(own.env, {"VLLM_API_KEY": spec.engine.api_key_secret_ref}, spec.engine.env),
         ports=[{"name": "http", "containerPort": names.ENGINE_PORT}],
         resources=placement.engine_resources(spec),
-        volumeMounts=[mount("models", launch.MODELS_ROOT), mount("shm", "/dev/shm"), *_compiled_mount(spec)],
+        volumeMounts=[
+            mount("models", launch.MODELS_ROOT),
+            mount("shm", "/dev/shm"),
+            *_compiled_mount(spec),
+            *_users_mounts(spec, variant),
+        ],
         startupProbe=_health_probe(period=_STARTUP_PERIOD_SECONDS, timeout=10, failures=startup_checks),
         readinessProbe=_health_probe(period=5, timeout=10, failures=3),
         # A restart costs minutes, so a busy engine gets the benefit of the doubt.
@@ -165,7 +175,7 @@ def _compile_shape(spec: InferenceSpec, variant: Variant) -> dict[str, str]:
     """
     own = launch.launch(spec, variant)
     # A variable may hold a compiler flag, but also a password: the cache gets a digest of them.
-    variables = parts.env(own.env, {}, spec.engine.env)
+    variables = [each for each in parts.env(own.env, {}, spec.engine.env) if each != KERNEL_CACHE]
     return {
         "image": spec.engine.image,
         "instanceFamily": spec.hardware.instance_type.partition(".")[0] if spec.hardware else "",
@@ -184,13 +194,35 @@ def _cache_mount(spec: InferenceSpec) -> list[Manifest]:
 
 def _volumes(inference: SpeculativeInference, variant: Variant) -> list[Manifest]:
     spec = inference.spec
-    read = {ref.claim: False for ref in parts.claims_in(_models(spec, variant).values())}
-    written = {spec.cache.claim_name: True} if spec.cache else {}
+    claims, shared = _our_claims(spec, variant), _shared_claims(spec, variant)
+    written = {claim.claim_name: True for claim in shared.values() if not claim.read_only}
     return [
         {"name": "models", "emptyDir": {}},
         {"name": "shm", "emptyDir": placement.shared_memory(spec)},
         {"name": "settings", "configMap": {"name": settings_name(inference.name), "optional": True}},
         parts.SCRATCH_VOLUME,
         *([{"name": "compiled", "emptyDir": {}}] if spec.profile.is_neuron else []),
-        *parts.claim_volumes(read | written),
+        *parts.claim_volumes(claims | written),
+        *(volume.dump() for volume in spec.pod.volumes if volume.name not in shared),
     ]
+
+
+def _our_claims(spec: InferenceSpec, variant: Variant) -> dict[str, bool]:
+    """Returns the claims of the models and the cache, and whether each is written."""
+    read = {ref.claim: False for ref in parts.claims_in(_models(spec, variant).values())}
+    return read | ({spec.cache.claim_name: True} if spec.cache else {})
+
+
+def _shared_claims(spec: InferenceSpec, variant: Variant) -> dict[str, ClaimSource]:
+    """Returns the user's volumes of claims that we mount too. A pod that lists a claim twice may hang."""
+    ours = _our_claims(spec, variant)
+    claims = {volume.name: volume.persistent_volume_claim for volume in spec.pod.volumes}
+    return {name: claim for name, claim in claims.items() if claim and claim.claim_name in ours}
+
+
+def _users_mounts(spec: InferenceSpec, variant: Variant) -> list[Manifest]:
+    to_ours = {
+        name: present(name=parts.claim_volume_name(claim.claim_name), readOnly=claim.read_only or None)
+        for name, claim in _shared_claims(spec, variant).items()
+    }
+    return [each.dump() | to_ours.get(each.name, {}) for each in spec.engine.volume_mounts]

@@ -58,8 +58,16 @@ def placement(inference: SpeculativeInference) -> Manifest:
         schedulerName=pod.scheduler_name or (_NEURON_SCHEDULER if _needs_neuron_scheduler(spec) else None),
         affinity=pod.affinity,
         priorityClassName=pod.priority_class_name,
+        runtimeClassName=pod.runtime_class_name,
         resourceClaims=claims,
     )
+
+
+def spread(spec: InferenceSpec, own_pods: dict[str, str]) -> Manifest:
+    """The spread constraints. Kubernetes would count no pod at all for one without a selector."""
+    default = {"labelSelector": {"matchLabels": own_pods}}
+    constraints = [default | constraint.dump() for constraint in spec.pod.topology_spread_constraints]
+    return present(topologySpreadConstraints=constraints)
 
 
 def claim_templates(inference: SpeculativeInference) -> list[Manifest]:

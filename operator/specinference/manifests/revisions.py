@@ -10,6 +10,9 @@ from specinference.api import references
 from specinference.api.base import Model, digest
 from specinference.api.inference import InferenceSpec
 from specinference.api.references import HubRef
+from specinference.api.resources import SpeculativeInference
+from specinference.engines.corrections import corrected
+from specinference.engines.launch import speculative_config
 
 
 def stable_digest(model: Model, **selection: Any) -> str:
@@ -20,21 +23,30 @@ def stable_digest(model: Model, **selection: Any) -> str:
 
 def shared_hash(spec: InferenceSpec) -> str:
     """Returns a hash of what shapes the speed of both variants."""
+    pod = {"node_selector", "affinity", "runtime_class_name", "volumes"}
     return stable_digest(
         spec,
-        include={"model": True, "engine": True, "hardware": True, "pod": {"node_selector", "affinity"}},
-        exclude={"engine": {"api_key_secret_ref", "startup_timeout"}},
+        include={"model": True, "engine": True, "hardware": True, "pod": pod},
+        exclude={"engine": {"api_key_secret_ref", "startup_timeout", "version"}},
     )
 
 
 def speculation_hash(spec: InferenceSpec) -> str:
-    return stable_digest(spec.speculation)
+    """Returns a hash of the speculation. `engine.version` enters it where that changes the command line."""
+    own, config = stable_digest(spec.speculation), speculative_config(spec)
+    by_tag = spec.model_copy(update={"engine": spec.engine.model_copy(update={"version": None})})
+    return own if config == speculative_config(by_tag) else digest([own, config])
 
 
 def pod_hash(spec: InferenceSpec) -> str:
     """Returns a hash of all that goes into the pods of both variants."""
-    outside_the_pods = {"preflight_policy", "replicas", "traffic", "rollout", "metrics"}
-    return stable_digest(spec, exclude={"speculation", *outside_the_pods})
+    others = ("speculation", "preflight_policy", "replicas", "traffic", "rollout", "service", "metrics")
+    return stable_digest(spec, exclude={**dict.fromkeys(others, True), "engine": {"version"}})
+
+
+def as_deployed(inference: SpeculativeInference) -> InferenceSpec:
+    """Returns the spec with the commits and the corrections that its status shows."""
+    return corrected(pinned(inference.spec, inference.status.models), inference.status.corrections)
 
 
 def pinned(spec: InferenceSpec, commits: dict[str, str]) -> InferenceSpec:

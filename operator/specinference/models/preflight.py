@@ -10,7 +10,7 @@ from specinference.models.checks import ModelFacts, check_models
 from specinference.models.config import read_config
 from specinference.models.findings import error
 from specinference.models.stored import open_model
-from specinference.models.vocabulary import has_tokenizer, read_vocabulary
+from specinference.models.vocabulary import can_chat, has_tokenizer, read_vocabulary
 from specinference.models.weights import read_weights
 
 
@@ -51,4 +51,6 @@ def _read_facts(reference: str, claims: Mapping[str, Path] | None) -> ModelFacts
         weights=read_weights(model, config),
         vocabulary=read_vocabulary(model, config),
         has_tokenizer=has_tokenizer(model),
+        can_chat=can_chat(model, config),
+        is_in_mistral_format=model.is_in_mistral_format,
     )

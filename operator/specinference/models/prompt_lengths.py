@@ -56,7 +56,7 @@ class TokenCounter:
         """Returns the conversation's length in tokens, or None if the chat template refuses it."""
         try:
             text = self._template.render(
-                messages=conversation.messages,
+                messages=with_decoded_arguments(conversation.messages),
                 tools=conversation.tools,
                 add_generation_prompt=True,
                 **self._special_tokens,
@@ -67,10 +67,28 @@ class TokenCounter:
         return len(self._tokenizer.encode(whole, add_special_tokens=False).ids)
 
 
+def with_decoded_arguments(messages: Sequence[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """Returns the turns as vLLM hands them to a template: the arguments of a tool call are no longer JSON."""
+
+    def decoded(call: Any) -> Any:
+        try:
+            function = call["function"]
+            return {**call, "function": {**function, "arguments": json.loads(function["arguments"] or "{}")}}
+        except (LookupError, TypeError, ValueError):
+            return call
+
+    return [
+        {**message, "tool_calls": list(map(decoded, calls))}
+        if isinstance(calls := message.get("tool_calls"), list)
+        else message
+        for message in messages
+    ]
+
+
 def check_prompts(
     spec: InferenceSpec, counter: TokenCounter, name: str, conversations: Iterable[Conversation]
 ) -> Iterator[Finding]:
-    context, window = spec.engine.max_model_len, spec.speculation.num_speculative_tokens
+    context, window = spec.engine.max_model_len, spec.speculation.longest_window
     too_long, cut_short, refused = _Tally(), _Tally(), _Tally()
     total = 0
     for conversation in conversations:

@@ -1,6 +1,7 @@
 """A model where it is stored: which of its files an engine needs, and what tells one version from another."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,8 @@ from specinference.storage.source import Source, StoredFile
 _SETTINGS = (".json", ".txt", ".model", ".jinja", ".tiktoken", ".py")
 # In order of preference: an index of shards, and how weights without one are named.
 _FORMATS = {"model.safetensors.index.json": ".safetensors", "pytorch_model.bin.index.json": ".bin"}
+_CONFIG, _MISTRAL_CONFIG, _MISTRAL_WEIGHTS = "config.json", "params.json", "consolidated"
+_SHARD = re.compile(r"(?P<stem>.+-)(?P<number>\d{5})(?P<of>-of-(?P<count>\d{5})\.\w+)")
 _MAX_READ_BYTES = 64 * 1024 * 1024
 
 
@@ -37,6 +40,14 @@ class StoredModel:
         return [*self.settings.values(), *self.weights]
 
     @property
+    def config_name(self) -> str:
+        return _CONFIG if _CONFIG in self.settings else _MISTRAL_CONFIG
+
+    @property
+    def is_in_mistral_format(self) -> bool:
+        return self.weights[0].name.startswith(_MISTRAL_WEIGHTS)
+
+    @property
     def identity(self) -> str:
         """Returns a value that changes when the contents do, even if the model is replaced in place."""
         return self.commit or digest(sorted((file.name, file.size, file.version) for file in self.files), 40)
@@ -54,8 +65,8 @@ def open_model(reference: str | Path, claims: Mapping[str, Path] | None = None) 
     try:
         source, commit = _source(reference, claims or {})
         found = {file.name: file for file in source.files(_may_be_needed)}
-        if "config.json" not in found:
-            remedy = "name the folder that holds the model in Hugging Face's format"
+        if _CONFIG not in found and _MISTRAL_CONFIG not in found:
+            remedy = "name the folder that holds the model, in Hugging Face's format or in Mistral's"
             raise InputError(
                 f"{source} has no config.json: {remedy}", reason=JobReason.NOT_FOUND, curable=True
             )
@@ -123,12 +134,24 @@ def _weights(source: Source, found: Mapping[str, StoredFile]) -> tuple[str, tupl
             names = _shards(source, found[index])
         elif (single := index.removesuffix(".index.json")) in found:
             names = [single]
+        else:
+            names = _without_an_index(names, prefers_mistral=_CONFIG not in found)
         if missing := [name for name in names if name not in found]:
             problem = f"{source} lacks {len(missing)} of its {len(names)} weight files, such as {missing[0]}"
             raise InputError(f"{problem}: finish the upload", reason=JobReason.MODEL_INCOMPLETE, curable=True)
         return index, tuple(found[name] for name in names)
     message = f"{source} has no weights: it needs *.safetensors or pytorch_model*.bin beside config.json"
     raise InputError(message, reason=JobReason.MODEL_INCOMPLETE, curable=True)
+
+
+def _without_an_index(names: list[str], *, prefers_mistral: bool) -> list[str]:
+    """Returns the files of one format, with the shards that their numbers say there should be."""
+    chosen = [name for name in names if name.startswith(_MISTRAL_WEIGHTS) == prefers_mistral] or names
+    shards = [shard for shard in map(_SHARD.fullmatch, chosen) if shard]
+    first = min((int(shard["number"]) for shard in shards), default=1) and 1  # a few count from 0
+    series = {(shard["stem"], shard["of"], int(shard["count"])) for shard in shards}
+    expected = (f"{stem}{number + first:05}{of}" for stem, of, count in series for number in range(count))
+    return sorted({*chosen, *expected})
 
 
 def _shards(source: Source, index: StoredFile) -> list[str]:

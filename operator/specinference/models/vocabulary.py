@@ -24,7 +24,7 @@ class Vocabulary:
     added: frozenset[str] = frozenset()
     """Control tokens that were added on top of the trained ones."""
     opaque: str | None = None
-    """The hash of a SentencePiece model, which can only be compared whole."""
+    """The hash of a SentencePiece model or of Mistral's tokenizer, which can only be compared whole."""
 
 
 def compare_tokenizers(target: StoredModel, draft: StoredModel) -> Finding | None:
@@ -37,12 +37,25 @@ def has_tokenizer(model: StoredModel) -> bool:
     return any(name.startswith(names) or name.endswith((".model", ".tiktoken")) for name in model.settings)
 
 
+def can_chat(model: StoredModel, config: ModelConfig) -> bool:
+    has_file = any(name.startswith("chat_template.") for name in model.settings)
+    has_template = has_file or bool(model.read_json("tokenizer_config.json").get("chat_template"))
+    return has_template or has_its_own_chat_format(model, config)
+
+
+def has_its_own_chat_format(model: StoredModel, config: ModelConfig) -> bool:
+    """Tells whether vLLM writes this model's chats, and reads its tool calls, with no template or parser."""
+    is_mistral = any(name == "tekken.json" or name.startswith("tokenizer.model.v") for name in model.settings)
+    return is_mistral or config.model_type == "gpt_oss"
+
+
 def read_vocabulary(model: StoredModel, config: ModelConfig) -> Vocabulary:
     try:
         trained, added = _tokens(model)
     except (LookupError, TypeError, ValueError, AttributeError):
         raise damaged(model, "the tokenizer", "has no readable vocabulary") from None
-    pieces = model.read("tokenizer.model") if "tokenizer.model" in model.settings else None
+    whole = (name for name in ("tokenizer.model", "tekken.json") if name in model.settings)
+    pieces = next(map(model.read, whole), None)
     return Vocabulary(
         model=str(model),
         size=config.vocab_size,

@@ -7,7 +7,7 @@ from specinference.api import references
 from specinference.api.errors import InputError
 from specinference.api.job_reasons import JobReason
 from specinference.api.jobs import Finding
-from specinference.api.profiles import Method
+from specinference.api.methods import DraftKind, Method
 from specinference.api.references import HubRef
 from specinference.api.replay import Draft, DroppedDraft, ReplayedDraft, ReplayPlan
 from specinference.models.preflight import preflight
@@ -30,13 +30,15 @@ def open_reference(reference: str) -> StoredModel:
 
 
 def admit(draft: Draft, target: StoredModel, plan: ReplayPlan) -> Entrant | DroppedDraft:
-    if draft.draft_model is None:
+    if draft.method.traits.draft is DraftKind.NONE:
         return Entrant(ReplayedDraft(method=draft.method))
     try:
-        stored = open_reference(draft.draft_model)
+        stored = open_reference(draft.draft_model) if draft.draft_model else target
         for finding in _findings(draft, stored, target, plan):
             if finding.severity == "Error":
                 raise InputError(finding.message, reason=JobReason(finding.reason), curable=True)
+        if draft.draft_model is None:
+            return Entrant(ReplayedDraft(method=draft.method))
         facts = {"pinned": _pinned(draft.draft_model, stored), "parameters": parameter_count(stored)}
     except InputError as error:
         if error.reason in _NOT_THE_DRAFTS_FAULT:
@@ -47,7 +49,7 @@ def admit(draft: Draft, target: StoredModel, plan: ReplayPlan) -> Entrant | Drop
 
 def _findings(draft: Draft, stored: StoredModel, target: StoredModel, plan: ReplayPlan) -> list[Finding]:
     if plan.preflight:
-        this_draft = {"draft_model": draft.draft_model, "method": draft.method}
+        this_draft = {"draft_model": draft.draft_model, "method": draft.method, "mtp_window": None}
         return preflight(plan.preflight.model_copy(update=this_draft)).findings
     finding = compare_tokenizers(target, stored) if draft.method is Method.DRAFT_MODEL else None
     return [finding] if finding else []

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from specinference.api.errors import InputError
 from specinference.api.job_reasons import JobReason
-from specinference.api.profiles import Method
 from specinference.api.replay import DroppedDraft, ReplayedDraft, ReplayPlan, ReplayResult
 from specinference.api.workloads import PromptSubset, Workload
 from specinference.bench.prompts import Prompt, load_prompts, parse_source
@@ -30,7 +29,8 @@ def replay(plan: ReplayPlan, progress: Progress, cache: Path | None = None) -> R
 
     Downloads are kept in `cache`. Without one, each draft is removed before the next is fetched.
     """
-    _require_the_extra()
+    if plan.needs_replies:
+        _require_the_extra()
     samples = {workload.name: _sample(workload, plan) for workload in plan.workloads}
     target = open_reference(plan.model)
     lineup = [admit(draft, target, plan) for draft in plan.drafts]
@@ -43,8 +43,8 @@ def replay(plan: ReplayPlan, progress: Progress, cache: Path | None = None) -> R
         target_parameters=parameter_count(target),
         dropped=[entry for entry in lineup if isinstance(entry, DroppedDraft)],
     )
-    if not entrants:
-        return result
+    if not any(entrant.draft.method.traits.is_replayed for entrant in entrants):
+        return result.model_copy(update={"drafts": [entrant.draft for entrant in entrants]})
 
     from specinference.replay.recording import record
     from specinference.replay.tokens import TargetTokenizer
@@ -71,7 +71,7 @@ def replay_draft(
     A draft that cannot be replayed stays in the running, with no figures: a trial can still count them.
     """
     draft, guesses = entrant.draft, [plan.profile.guesses(window) for window in plan.windows]
-    if draft.method not in (Method.DRAFT_MODEL, Method.NGRAM):
+    if not draft.method.traits.is_replayed:
         return draft
     with TemporaryDirectory() as scratch:
         runs_of = _guesser(entrant, plan, cache or Path(scratch), progress)
@@ -88,7 +88,7 @@ def _guesser(
     entrant: Entrant, plan: ReplayPlan, downloads: Path, progress: Progress
 ) -> Callable[[walk.Transcript], Sequence[int]] | None:
     if entrant.stored is None:
-        return lambda transcript: walk.ngram_runs(transcript, plan.ngram_lengths)
+        return lambda transcript: walk.ngram_runs(transcript, plan.ngram_lengths, plan.ngram_match)
 
     from specinference.replay.drafter import Drafter
 

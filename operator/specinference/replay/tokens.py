@@ -10,6 +10,7 @@ from transformers import AutoTokenizer
 from specinference.api.errors import InputError
 from specinference.api.job_reasons import JobReason
 from specinference.bench.prompts import text_of
+from specinference.models.prompt_lengths import with_decoded_arguments
 
 _COMPARED_CHARACTERS = 12
 
@@ -28,7 +29,7 @@ class TargetTokenizer:
 
     def prompt(self, request: Mapping[str, Any]) -> list[int] | None:
         """Tokenizes a prompt, or returns None if the template refuses it, as the server then would."""
-        messages = [message | {"content": text_of(message)} for message in request["messages"]]
+        messages = with_decoded_arguments([turn | {"content": text_of(turn)} for turn in request["messages"]])
         options = {"tools": request.get("tools"), "add_generation_prompt": True}
         options |= request.get("chat_template_kwargs") or {}
         try:

@@ -7,7 +7,8 @@ each position of the reply, how many guesses in a row it would get right if a st
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from specinference.api.inference import MAX_WINDOW
+from specinference.api.replay import NgramMatch
+from specinference.api.speculation import MAX_WINDOW
 
 
 @dataclass(frozen=True)
@@ -27,18 +28,21 @@ def runs_of_matches(matches: Sequence[bool]) -> list[int]:
     return runs[:-1]
 
 
-def ngram_runs(transcript: Transcript, lengths: tuple[int, int]) -> list[int]:
+def ngram_runs(transcript: Transcript, lengths: tuple[int, int], match: NgramMatch = "first") -> list[int]:
     """Returns, for each token of the reply, how many n-gram guesses in a row are right from there.
 
-    It guesses as vLLM does: find where the longest ending first stood, and guess what followed there.
+    It guesses as vLLM does: find where the longest ending stood before, and guess what followed there.
     """
     tokens = (*transcript.prompt, *transcript.reply)
     shortest, longest = lengths
-    first_end: dict[tuple[int, ...], int] = {}
+    stood_at: dict[tuple[int, ...], int] = {}
     runs = []
     for end in range(len(tokens)):
         sizes = range(min(longest, end), shortest - 1, -1)
-        places = [first_end.setdefault(tokens[end - size : end], end) for size in sizes]
+        endings = [tokens[end - size : end] for size in sizes]
+        places = [stood_at.setdefault(ending, end) for ending in endings]
+        if match == "last":
+            stood_at |= dict.fromkeys(endings, end)
         if end >= len(transcript.prompt):
             source = next((place for place in places if place < end), end)
             guesses = tokens[source : min(source + MAX_WINDOW, end)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from itertools import starmap, zip_longest
 from operator import add, sub
 from typing import Self
 
@@ -45,6 +46,19 @@ class Histogram:
 
 
 @dataclass(frozen=True)
+class Counts:
+    """A count for each of a number of places. What lies beyond the last is 0."""
+
+    values: tuple[float, ...] = ()
+
+    def __add__(self, other: Self) -> "Counts":
+        return Counts(tuple(starmap(add, zip_longest(self.values, other.values, fillvalue=0))))
+
+    def __sub__(self, other: Self) -> "Counts":
+        return Counts(tuple(starmap(sub, zip_longest(self.values, other.values, fillvalue=0))))
+
+
+@dataclass(frozen=True)
 class Activity:
     """Work that an engine did. It counts steps as they happen, but tokens only when a request ends.
 
@@ -62,6 +76,8 @@ class Activity:
     draft_tokens: float = 0
     """This and `accepted_tokens` stay 0 where the engine's own counters cannot be trusted."""
     accepted_tokens: float = 0
+    accepted_by_position: Counts = field(default_factory=Counts)
+    """For each place in the window, from 0, the steps that kept their guess there."""
 
     @property
     def decode_tokens(self) -> float:
@@ -75,6 +91,14 @@ class Activity:
     @property
     def tokens_per_step(self) -> float | None:
         return ratio(self.decode_tokens, self.decode_steps) if self.decode_tokens else None
+
+    @property
+    def acceptance_by_position(self) -> list[float] | None:
+        """The share of all steps that kept a first guess, a second, and so on."""
+        counts = self.accepted_by_position.values
+        return (
+            [min(1, count / self.decode_steps) for count in counts] if counts and self.decode_steps else None
+        )
 
     def acceptance(self, profile: Profile | None = None, window: int | None = None) -> float | None:
         """The share of guesses accepted: by the engine's count, or else from tokens per step."""
@@ -90,15 +114,13 @@ class Activity:
         return Activity(*(getattr(self, f.name) - getattr(other, f.name) for f in fields(self)))
 
     def has_negative_count(self) -> bool:
-        for value in vars(self).values():
-            parts = (
-                (value.count, value.total, *value.buckets.values())
-                if isinstance(value, Histogram)
-                else (value,)
-            )
-            if min(parts) < 0:
-                return True
-        return False
+        return any(count < 0 for value in vars(self).values() for count in _counts_in(value))
+
+
+def _counts_in(value: Histogram | Counts | float) -> tuple[float, ...]:
+    if isinstance(value, Histogram):
+        return (value.count, value.total, *value.buckets.values())
+    return value.values if isinstance(value, Counts) else (value,)
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.samples import Sample
 
 from specinference.api.profiles import Profile
+from specinference.api.speculation import MAX_WINDOW
 from specinference.engines import metric_names as names
-from specinference.telemetry.samples import Activity, EngineSample, Histogram
+from specinference.telemetry.samples import Activity, Counts, EngineSample, Histogram
 
 MAX_METRICS_BYTES = 16 * 1024 * 1024
 _MAX_VALUE = 2.0**63
@@ -70,7 +71,9 @@ def parse(text: str, profile: Profile | None = None) -> EngineSample:
     try:
         for sample in _wanted_samples(text):
             v1 = v1 or names.V1_LABEL in sample.labels
-            if "le" not in sample.labels:
+            if sample.name == names.ACCEPTED_BY_POSITION:
+                buckets[sample.name][float(sample.labels.get(names.POSITION_LABEL, "nan"))] += sample.value
+            elif "le" not in sample.labels:
                 totals[sample.name] = totals.get(sample.name, 0) + sample.value
             elif math.isfinite(bound := float(sample.labels["le"])):
                 buckets[sample.name][bound] += sample.value
@@ -85,7 +88,7 @@ def parse(text: str, profile: Profile | None = None) -> EngineSample:
         counts_drafts=activity.draft_tokens > 0,
     )
     if not names.trusts_draft_counters(profile, v1=v1):
-        activity = replace(activity, draft_tokens=0, accepted_tokens=0)
+        activity = replace(activity, draft_tokens=0, accepted_tokens=0, accepted_by_position=Counts())
     return EngineSample(
         activity, totals.get(names.RUNNING), totals.get(names.WAITING), profile, totals.get(names.START_TIME)
     )
@@ -107,6 +110,7 @@ def _activity(totals: Mapping[str, float], buckets: Mapping[str, Mapping[float, 
 
     steps = max(map(histogram, names.STEP_TIME), key=lambda candidate: candidate.count)
     output = histogram(names.OUTPUT_TOKENS)
+    kept = buckets.get(names.ACCEPTED_BY_POSITION, {})
     return Activity(
         first_token=histogram(names.FIRST_TOKEN),
         end_to_end=histogram(names.END_TO_END),
@@ -117,4 +121,5 @@ def _activity(totals: Mapping[str, float], buckets: Mapping[str, Mapping[float, 
         step_seconds=steps.total,
         draft_tokens=totals.get(names.DRAFT_TOKENS, 0),
         accepted_tokens=totals.get(names.ACCEPTED_TOKENS, 0),
+        accepted_by_position=Counts(tuple(kept[place] for place in range(MAX_WINDOW) if place in kept)),
     )

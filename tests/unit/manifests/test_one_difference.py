@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from specinference.api.instances import INSTANCES
-from specinference.api.profiles import Method, Profile, Variant
+from specinference.api.methods import DraftKind
+from specinference.api.profiles import Profile, Variant
 from specinference.api.resources import SpeculativeInference
 from specinference.manifests.model_pod import pod_template
 from tests.harness.specs import inference
@@ -55,7 +56,7 @@ def inferences(draw):
         model=draw(models),
         speculation={
             "method": method,
-            "draftModel": None if method is Method.NGRAM else draw(models),
+            "draftModel": None if method.traits.draft is DraftKind.NONE else draw(models),
             "numSpeculativeTokens": draw(st.integers(2, 32)),
         },
         engine=draw(engine)

@@ -63,7 +63,10 @@ def test_warnings_about_neuron_do_not_fail_it(check):
         ("0.13.0-neuronx-py312-sdk2.28.0-ubuntu24.04", "trn1.32xlarge", False),
         ("0.16.0-neuronx-py312-sdk2.29.0-ubuntu24.04", "trn1.32xlarge", True),
         ("0.16.0-neuronx-py312-sdk2.100.0-ubuntu24.04", "inf2.xlarge", True),
-        ("0.16.0-neuronx-py312-sdk2.29.0-ubuntu24.04", "trn2.48xlarge", False),
+        ("0.16.0-neuronx-py312-sdk2.29.0-ubuntu24.04", "trn2.48xlarge", True),
+        ("0.13.0-neuronx-py312-sdk2.28.0-ubuntu24.04", "trn3.48xlarge", True),
+        ("0.29.0.1.2.0-neuronx-ours", "trn3.48xlarge", False),
+        ("0.29.0.1.2.0-neuronx-ours", "trn2u.48xlarge", False),
         ("0.16.0-neuronx-ours", "inf2.xlarge", False),
         ("0.24.0.1.1.0-neuronx-ours", "inf2.xlarge", True),
         ("0.24.0.1.1.0-neuronx-ours", "trn2.3xlarge", False),
@@ -116,7 +119,7 @@ def test_prompts_are_counted_with_the_chat_template(check, tmp_path, lengths, ex
 )
 def test_a_chat_template_that_will_not_do_is_reported(check, tmp_path, template, expected):
     edit_json(tmp_path / "target" / "tokenizer_config.json", chat_template=template)
-    assert reasons(check([inference()], "--json", "--prompts", "builtin://open")) == [expected]
+    assert reasons(check([inference()], "--json", "--prompts", "builtin://open"))[-1:] == [expected]
 
 
 def test_the_job_prints_one_line_and_succeeds_even_when_the_check_fails(hub, tmp_path):
@@ -128,3 +131,51 @@ def test_the_job_prints_one_line_and_succeeds_even_when_the_check_fails(hub, tmp
     assert (job.returncode, job.stderr) == (0, b"")
     result = PreflightResult.model_validate(JobLine.model_validate_json(job.stdout).result)
     assert (result.passed, result.curable, result.commits) == (False, True, {"org/target": commit})
+
+
+TOOL = {"type": "function", "function": {"name": "weather", "parameters": {"type": "object"}}}
+TOOL_FLAGS = ["--enable-auto-tool-choice", "--tool-call-parser", "hermes"]
+QUESTION = {"role": "user", "content": "w1"}
+
+
+def check_requests(check, tmp_path, engine, *requests, **changes):
+    lines = (json.dumps({"messages": [QUESTION], **request}) + "\n" for request in requests)
+    (tmp_path / "chat.jsonl").write_text("".join(lines))
+    pair = inference(engine=UPSTREAM | engine, **changes)
+    return reasons(check([pair], "--json", "--prompts", tmp_path / "chat.jsonl"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "requests", "severity"),
+    [
+        ([], [{"tools": [TOOL]}], "Error"),
+        (TOOL_FLAGS[1:], [{"tools": [TOOL], "tool_choice": "auto"}], "Error"),
+        ([], [{"tools": [TOOL]}, {}], "Warning"),
+        ([], [{"tools": [TOOL], "tool_choice": "none"}], None),
+        (TOOL_FLAGS, [{"tools": [TOOL]}], None),
+    ],
+)
+def test_prompts_with_tools_need_both_of_vllms_flags(check, tmp_path, flags, requests, severity):
+    found = check_requests(check, tmp_path, {"extraArgs": flags}, *requests)
+    assert found == [(severity, "ToolCallsNotEnabled")] * bool(severity)
+
+
+@pytest.mark.parametrize("arguments", ['{"city": "w2"}', "", {"city": "w2"}])
+def test_a_template_gets_the_arguments_of_a_logged_call_decoded(check, tmp_path, arguments):
+    loop = "{% for m in messages %}{% for c in m.tool_calls %}{{ c.function.arguments.items() }}"
+    edit_json(tmp_path / "target/tokenizer_config.json", chat_template=loop + "{% endfor %}{% endfor %}")
+    call = {"id": "1", "type": "function", "function": {"name": "weather", "arguments": arguments}}
+    answer = {"role": "tool", "tool_call_id": "1", "content": "w3"}
+    history = [QUESTION, {"role": "assistant", "content": None, "tool_calls": [call]}, answer]
+
+    assert check_requests(check, tmp_path, {}, {"messages": history}) == []
+
+
+@pytest.mark.parametrize("is_enabled", [False, True])
+def test_the_native_engine_gives_json_only_if_it_was_started_for_that(check, tmp_path, is_enabled):
+    engine = {"profile": "NeuronNative", "neuronConfig": {"enable_structured_outputs": is_enabled}}
+    head = {"method": "Eagle3", "draftModel": "pvc://store/draft"}
+    found = check_requests(
+        check, tmp_path, engine, {"response_format": {"type": "json_object"}}, speculation=head
+    )
+    assert (("Error", "StructuredOutputsNotEnabled") in found) is not is_enabled

@@ -131,9 +131,9 @@ def test_a_swapped_pair_is_noticed(pair):
 def test_an_eagle_head_is_not_held_to_the_rules_of_a_plain_draft(pair, claim):
     write_eagle_head(claim / "head")
     write_eagle_head(claim / "wide", hidden_size=128)
-    assert findings(method="Eagle", draft_model="pvc://models/head") == []
+    assert findings(method="Eagle3", draft_model="pvc://models/head") == []
     assert only_finding(draft_model="pvc://models/head").startswith("Error MethodMismatch")
-    assert "of size 128" in only_finding(method="Eagle", draft_model="pvc://models/wide")
+    assert "of size 128" in only_finding(method="Eagle3", draft_model="pvc://models/wide")
     assert only_finding(method="Eagle").startswith("Warning MethodMismatch")
 
 
@@ -159,6 +159,7 @@ def test_a_short_draft_stops_only_nxd(pair):
 
 
 def test_only_nxd_pads_attention_heads(pair):
+    write_draft(pair[1], num_attention_heads=8)
     assert findings(tensor_parallel_size=8) == []
     assert only_finding(tensor_parallel_size=8, profile="Upstream").startswith("Error HeadsNotDivisible")
     assert only_finding(tensor_parallel_size=8, profile="NeuronNative").startswith(

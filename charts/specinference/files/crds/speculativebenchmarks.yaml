@@ -330,6 +330,12 @@ spec:
                     tokensPerStep:
                       type: number
                       description: Of the speculative variant.
+                    acceptanceByPosition:
+                      items:
+                        type: number
+                      type: array
+                      description: The share of its steps that kept a first guess, a second, and so on, where the
+                        engine counts that.
                   required:
                   - workload
                   - concurrency

@@ -105,9 +105,13 @@ spec:
                     - Eagle
                     - Eagle3
                     - Ngram
+                    - Mtp
+                    - DFlash
+                    - Suffix
                     type: string
                     default: DraftModel
-                    description: How tokens are guessed. Not every profile can run every method.
+                    description: How tokens are guessed. Not every profile, and not every release of vLLM, can run
+                      every method.
                   draftModel:
                     maxLength: 1024
                     type: string
@@ -124,6 +128,28 @@ spec:
                     maximum: 32
                     minimum: 1
                     type: integer
+                  windowByBatchSize:
+                    items:
+                      properties:
+                        upTo:
+                          description: The largest batch that this row is for. The last row also holds above it.
+                          maximum: 4096
+                          minimum: 1
+                          type: integer
+                        numSpeculativeTokens:
+                          description: The window for such a batch. 0 switches speculation off.
+                          maximum: 32
+                          minimum: 0
+                          type: integer
+                      required:
+                      - upTo
+                      - numSpeculativeTokens
+                      type: object
+                    maxItems: 16
+                    minItems: 1
+                    type: array
+                    description: A window for each size of batch, in place of numSpeculativeTokens. Upstream, from
+                      vLLM 0.24.
                   extraConfig:
                     x-kubernetes-preserve-unknown-fields: true
                     type: object
@@ -133,10 +159,30 @@ spec:
                 x-kubernetes-validations:
                 - fieldPath: .draftModel
                   message: 'is required: name a small model with the target''s tokenizer, or set method: Ngram'
-                  rule: self.method == 'Ngram' || has(self.draftModel)
+                  rule: self.method != 'DraftModel' || has(self.draftModel)
+                - fieldPath: .draftModel
+                  message: 'is required: name a head that was trained for the target with Eagle'
+                  rule: self.method != 'Eagle' || has(self.draftModel)
+                - fieldPath: .draftModel
+                  message: 'is required: name a head that was trained for the target with Eagle3'
+                  rule: self.method != 'Eagle3' || has(self.draftModel)
                 - fieldPath: .draftModel
                   message: 'is not used by the method Ngram: remove it'
                   rule: self.method != 'Ngram' || !has(self.draftModel)
+                - fieldPath: .draftModel
+                  message: 'is required: name a head that was trained for the target with DFlash'
+                  rule: self.method != 'DFlash' || has(self.draftModel)
+                - fieldPath: .draftModel
+                  message: 'is not used by the method Suffix: remove it'
+                  rule: self.method != 'Suffix' || !has(self.draftModel)
+                - fieldPath: .windowByBatchSize
+                  message: must list its rows by rising upTo, each size once
+                  rule: '!has(self.windowByBatchSize) || (self.windowByBatchSize.map(row, row.upTo).isSorted() &&
+                    self.windowByBatchSize.all(a, self.windowByBatchSize.exists_one(b, a.upTo == b.upTo)))'
+                - fieldPath: .windowByBatchSize
+                  message: 'never speculates: give at least one row a window above 0'
+                  rule: '!has(self.windowByBatchSize) || self.windowByBatchSize.exists(r, r.numSpeculativeTokens
+                    > 0)'
                 description: All that the speculative variant has and the baseline has not.
               engine:
                 properties:
@@ -154,6 +200,12 @@ spec:
                     type: string
                     description: Which kind of vLLM the image holds. Read from the tag of AWS's Neuron image; required
                       otherwise.
+                  version:
+                    maxLength: 16
+                    pattern: ^v?[0-9]{1,4}[.][0-9]{1,4}([.][0-9]{1,4})?$
+                    type: string
+                    description: The release of vLLM in the image, such as "0.32.0". Read from AWS's and vLLM's
+                      own tags.
                   tensorParallelSize:
                     default: 1
                     description: How many cores or GPUs share the model.
@@ -168,7 +220,7 @@ spec:
                     type: integer
                   maxNumSeqs:
                     default: 4
-                    description: The most requests in one batch. Compiled in on Neuron.
+                    description: The most requests in one batch. Compiled in on Neuron. Raise it on a GPU.
                     maximum: 4096
                     minimum: 1
                     type: integer
@@ -309,6 +361,36 @@ spec:
                     x-kubernetes-list-map-keys:
                     - name
                     x-kubernetes-list-type: map
+                  volumeMounts:
+                    description: 'Where the engine sees pod.volumes: a chat template, say, or adapters.'
+                    items:
+                      properties:
+                        name:
+                          description: One of pod.volumes.
+                          maxLength: 63
+                          type: string
+                        mountPath:
+                          description: Where the engine sees it.
+                          maxLength: 1024
+                          pattern: ^/
+                          type: string
+                          x-kubernetes-validations:
+                          - message: '/models, /compiled, /dev/shm are mounted by the operator: choose a path outside
+                              them'
+                            rule: '!self.matches(''^(/models|/compiled|/dev/shm)(/|$)'')'
+                        subPath:
+                          maxLength: 1024
+                          type: string
+                          description: Mount only this file or folder of the volume.
+                        readOnly:
+                          type: boolean
+                          description: Mount it read-only.
+                      required:
+                      - name
+                      - mountPath
+                      type: object
+                    maxItems: 16
+                    type: array
                   neuronConfig:
                     x-kubernetes-preserve-unknown-fields: true
                     type: object
@@ -384,7 +466,9 @@ spec:
                     description: The EC2 instance type. Devices, CPU, node selector and scheduler follow from it
                       and the TP size.
                     enum:
+                    - trn3.48xlarge
                     - trn2.48xlarge
+                    - trn2u.48xlarge
                     - trn2.3xlarge
                     - trn1.32xlarge
                     - trn1n.32xlarge
@@ -405,15 +489,16 @@ spec:
                     maximum: 2
                     minimum: 1
                     type: integer
-                    description: 'On trn2, the physical cores in one logical core: 2 unless set. 1 needs DRA, or
+                    description: 'On trn2 and trn3, the cores in one logical core: 2 unless set. 1 needs DRA, or
                       a node set up for it.'
                 required:
                 - instanceType
                 type: object
                 x-kubernetes-validations:
                 - fieldPath: .logicalNeuronCore
-                  message: 'can be set on trn2 only: remove it'
-                  rule: '!has(self.logicalNeuronCore) || self.instanceType.startsWith(''trn2.'')'
+                  message: 'can be set on trn2 and trn3 only: remove it'
+                  rule: '!has(self.logicalNeuronCore) || self.instanceType in ["trn3.48xlarge", "trn2.48xlarge",
+                    "trn2u.48xlarge", "trn2.3xlarge"]'
                 description: The Neuron instance to run on. Without it, nothing is derived.
               pod:
                 properties:
@@ -575,6 +660,191 @@ spec:
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
                     description: As in a pod.
+                  runtimeClassName:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                    description: As in a pod, such as nvidia. Jobs do not get it.
+                  topologySpreadConstraints:
+                    description: Spreads the model pods over nodes or zones.
+                    items:
+                      properties:
+                        maxSkew:
+                          description: How many more pods one domain may have than another.
+                          minimum: 1
+                          type: integer
+                        topologyKey:
+                          description: The label of a node that names its domain, such as topology.kubernetes.io/zone.
+                          type: string
+                        whenUnsatisfiable:
+                          description: What to do with a pod that would break the constraint.
+                          enum:
+                          - DoNotSchedule
+                          - ScheduleAnyway
+                          type: string
+                        labelSelector:
+                          x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                          description: The pods that are counted. By default those of the same variant.
+                        matchLabelKeys:
+                          items:
+                            type: string
+                          type: array
+                          description: As in a pod.
+                        minDomains:
+                          minimum: 1
+                          type: integer
+                          description: As in a pod.
+                        nodeAffinityPolicy:
+                          enum:
+                          - Honor
+                          - Ignore
+                          type: string
+                          description: As in a pod.
+                        nodeTaintsPolicy:
+                          enum:
+                          - Honor
+                          - Ignore
+                          type: string
+                          description: As in a pod.
+                      required:
+                      - maxSkew
+                      - topologyKey
+                      - whenUnsatisfiable
+                      type: object
+                    maxItems: 8
+                    type: array
+                  volumes:
+                    description: ConfigMaps, Secrets, claims and emptyDirs, for engine.volumeMounts.
+                    items:
+                      properties:
+                        name:
+                          description: What engine.volumeMounts calls it.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'models, shm, settings, tmp, compiled and names that start with claim- are
+                              the operator''s: choose another'
+                            rule: '!self.matches(''^(models|shm|settings|tmp|compiled|claim-.*)$'')'
+                        configMap:
+                          properties:
+                            items:
+                              items:
+                                properties:
+                                  key:
+                                    description: A key of the object.
+                                    type: string
+                                  path:
+                                    description: The file that holds its value, within the volume.
+                                    type: string
+                                  mode:
+                                    maximum: 511
+                                    minimum: 0
+                                    type: integer
+                                    description: That file's permissions.
+                                required:
+                                - key
+                                - path
+                                type: object
+                              type: array
+                              description: Only these keys, at these paths.
+                            defaultMode:
+                              maximum: 511
+                              minimum: 0
+                              type: integer
+                              description: The files' permissions.
+                            optional:
+                              type: boolean
+                              description: Start the pod even when the object is missing.
+                            name:
+                              description: A ConfigMap in the same namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          description: A ConfigMap, as files.
+                        secret:
+                          properties:
+                            items:
+                              items:
+                                properties:
+                                  key:
+                                    description: A key of the object.
+                                    type: string
+                                  path:
+                                    description: The file that holds its value, within the volume.
+                                    type: string
+                                  mode:
+                                    maximum: 511
+                                    minimum: 0
+                                    type: integer
+                                    description: That file's permissions.
+                                required:
+                                - key
+                                - path
+                                type: object
+                              type: array
+                              description: Only these keys, at these paths.
+                            defaultMode:
+                              maximum: 511
+                              minimum: 0
+                              type: integer
+                              description: The files' permissions.
+                            optional:
+                              type: boolean
+                              description: Start the pod even when the object is missing.
+                            secretName:
+                              description: A Secret in the same namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                          required:
+                          - secretName
+                          type: object
+                          description: A Secret, as files.
+                        persistentVolumeClaim:
+                          properties:
+                            claimName:
+                              description: A PersistentVolumeClaim in the same namespace.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                            readOnly:
+                              type: boolean
+                              description: Mount it read-only.
+                          required:
+                          - claimName
+                          type: object
+                          description: A claim. Both variants mount it, so it has to allow that.
+                        emptyDir:
+                          properties:
+                            medium:
+                              enum:
+                              - ''
+                              - Memory
+                              type: string
+                              description: Memory, or else the node's disk.
+                            sizeLimit:
+                              x-kubernetes-int-or-string: true
+                              pattern: ^[0-9]+(\.[0-9]+)?([KMGTPE]i|[mkMGTPE]|[eE][0-9]+)?$
+                              description: The most that it may hold.
+                          type: object
+                          description: A folder that lives as long as the pod.
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: needs exactly one of configMap, secret, persistentVolumeClaim, emptyDir
+                        rule: '[has(self.configMap), has(self.secret), has(self.persistentVolumeClaim), has(self.emptyDir)].exists_one(x,
+                          x)'
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
                   labels:
                     additionalProperties:
                       type: string
@@ -687,6 +957,10 @@ spec:
                     description: Consent to serve from a profile that compiles speculation greedy, and so ignores
                       temperature.
                     type: boolean
+                  allowLossy:
+                    type: boolean
+                    description: Consent to serve from a variant whose extraConfig accepts guesses that the target
+                      would not make.
                 type: object
                 x-kubernetes-validations:
                 - fieldPath: .benchmarkRef
@@ -710,6 +984,20 @@ spec:
                       rule: duration(self) <= duration('168h')
                 type: object
                 description: How a change to both variants is tried out.
+              service:
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    description: Annotations for the front Service.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'keys under specinference.io/, and app.kubernetes.io/managed-by, belong to the operator:
+                        choose another'
+                      rule: self.all(key, !key.startsWith('specinference.io/') && key != 'app.kubernetes.io/managed-by')
+                type: object
+                description: The front Service's own settings.
               metrics:
                 properties:
                   cloudWatch:
@@ -759,6 +1047,21 @@ spec:
                 such as vllm/vllm-openai (CPU or GPU)'
               rule: 'self.speculation.method != ''Ngram'' || !(has(self.engine.profile) ? self.engine.profile ==
                 ''NeuronFork'' : self.engine.image.matches('':0[.]9[.][0-9.]+-neuronx-''))'
+            - fieldPath: .speculation.method
+              message: 'NeuronFork cannot run Mtp: choose DraftModel or Eagle, or an image of the profile Upstream,
+                such as vllm/vllm-openai (CPU or GPU)'
+              rule: 'self.speculation.method != ''Mtp'' || !(has(self.engine.profile) ? self.engine.profile == ''NeuronFork''
+                : self.engine.image.matches('':0[.]9[.][0-9.]+-neuronx-''))'
+            - fieldPath: .speculation.method
+              message: 'NeuronFork cannot run DFlash: choose DraftModel or Eagle, or an image of the profile NeuronNative,
+                such as public.ecr.aws/neuron/pytorch-inference-vllm-neuronx:0.29.0.1.2.0-neuronx-py314-sdk2.33.0-ubuntu26.04'
+              rule: 'self.speculation.method != ''DFlash'' || !(has(self.engine.profile) ? self.engine.profile ==
+                ''NeuronFork'' : self.engine.image.matches('':0[.]9[.][0-9.]+-neuronx-''))'
+            - fieldPath: .speculation.method
+              message: 'NeuronFork cannot run Suffix: choose DraftModel or Eagle, or an image of the profile Upstream,
+                such as vllm/vllm-openai (CPU or GPU)'
+              rule: 'self.speculation.method != ''Suffix'' || !(has(self.engine.profile) ? self.engine.profile ==
+                ''NeuronFork'' : self.engine.image.matches('':0[.]9[.][0-9.]+-neuronx-''))'
             - fieldPath: .speculation.numSpeculativeTokens
               message: must be at least 2 on NeuronFork, which checks one guess fewer than the window
               rule: 'self.speculation.numSpeculativeTokens >= 2 || !(has(self.engine.profile) ? self.engine.profile
@@ -773,28 +1076,61 @@ spec:
                 such as vllm/vllm-openai (CPU or GPU)'
               rule: 'self.speculation.method != ''Ngram'' || !(has(self.engine.profile) ? self.engine.profile ==
                 ''NeuronPlugin'' : self.engine.image.matches('':0[.](1[0-9]|20)[.][0-9.]+-neuronx-''))'
+            - fieldPath: .speculation.method
+              message: 'NeuronPlugin cannot run Mtp: choose Eagle or Eagle3, or an image of the profile Upstream,
+                such as vllm/vllm-openai (CPU or GPU)'
+              rule: 'self.speculation.method != ''Mtp'' || !(has(self.engine.profile) ? self.engine.profile == ''NeuronPlugin''
+                : self.engine.image.matches('':0[.](1[0-9]|20)[.][0-9.]+-neuronx-''))'
+            - fieldPath: .speculation.method
+              message: 'NeuronPlugin cannot run DFlash: choose Eagle or Eagle3, or an image of the profile NeuronNative,
+                such as public.ecr.aws/neuron/pytorch-inference-vllm-neuronx:0.29.0.1.2.0-neuronx-py314-sdk2.33.0-ubuntu26.04'
+              rule: 'self.speculation.method != ''DFlash'' || !(has(self.engine.profile) ? self.engine.profile ==
+                ''NeuronPlugin'' : self.engine.image.matches('':0[.](1[0-9]|20)[.][0-9.]+-neuronx-''))'
+            - fieldPath: .speculation.method
+              message: 'NeuronPlugin cannot run Suffix: choose Eagle or Eagle3, or an image of the profile Upstream,
+                such as vllm/vllm-openai (CPU or GPU)'
+              rule: 'self.speculation.method != ''Suffix'' || !(has(self.engine.profile) ? self.engine.profile ==
+                ''NeuronPlugin'' : self.engine.image.matches('':0[.](1[0-9]|20)[.][0-9.]+-neuronx-''))'
             - fieldPath: .speculation.numSpeculativeTokens
               message: must be at least 2 on NeuronPlugin, which checks one guess fewer than the window
               rule: 'self.speculation.numSpeculativeTokens >= 2 || !(has(self.engine.profile) ? self.engine.profile
                 == ''NeuronPlugin'' : self.engine.image.matches('':0[.](1[0-9]|20)[.][0-9.]+-neuronx-''))'
             - fieldPath: .speculation.method
-              message: 'NeuronNative cannot run DraftModel: choose Eagle3, or an image of the profile NeuronFork,
-                such as public.ecr.aws/neuron/pytorch-inference-vllm-neuronx:0.9.1-neuronx-py311-sdk2.26.1-ubuntu22.04'
+              message: 'NeuronNative cannot run DraftModel: choose Eagle3 or DFlash, or an image of the profile
+                NeuronFork, such as public.ecr.aws/neuron/pytorch-inference-vllm-neuronx:0.9.1-neuronx-py311-sdk2.26.1-ubuntu22.04'
               rule: 'self.speculation.method != ''DraftModel'' || !(has(self.engine.profile) ? self.engine.profile
                 == ''NeuronNative'' : self.engine.image.matches('':(0[.](2[1-9]|[3-9][0-9]|[1-9][0-9]{2})|[1-9][0-9]*[.][0-9]+)[.][0-9.]+-neuronx-''))'
             - fieldPath: .speculation.method
-              message: 'NeuronNative cannot run Eagle: choose Eagle3, or an image of the profile NeuronFork, such
-                as public.ecr.aws/neuron/pytorch-inference-vllm-neuronx:0.9.1-neuronx-py311-sdk2.26.1-ubuntu22.04'
+              message: 'NeuronNative cannot run Eagle: choose Eagle3 or DFlash, or an image of the profile NeuronFork,
+                such as public.ecr.aws/neuron/pytorch-inference-vllm-neuronx:0.9.1-neuronx-py311-sdk2.26.1-ubuntu22.04'
               rule: 'self.speculation.method != ''Eagle'' || !(has(self.engine.profile) ? self.engine.profile ==
                 ''NeuronNative'' : self.engine.image.matches('':(0[.](2[1-9]|[3-9][0-9]|[1-9][0-9]{2})|[1-9][0-9]*[.][0-9]+)[.][0-9.]+-neuronx-''))'
             - fieldPath: .speculation.method
-              message: 'NeuronNative cannot run Ngram: choose Eagle3, or an image of the profile Upstream, such
-                as vllm/vllm-openai (CPU or GPU)'
+              message: 'NeuronNative cannot run Ngram: choose Eagle3 or DFlash, or an image of the profile Upstream,
+                such as vllm/vllm-openai (CPU or GPU)'
               rule: 'self.speculation.method != ''Ngram'' || !(has(self.engine.profile) ? self.engine.profile ==
                 ''NeuronNative'' : self.engine.image.matches('':(0[.](2[1-9]|[3-9][0-9]|[1-9][0-9]{2})|[1-9][0-9]*[.][0-9]+)[.][0-9.]+-neuronx-''))'
+            - fieldPath: .speculation.method
+              message: 'NeuronNative cannot run Mtp: choose Eagle3 or DFlash, or an image of the profile Upstream,
+                such as vllm/vllm-openai (CPU or GPU)'
+              rule: 'self.speculation.method != ''Mtp'' || !(has(self.engine.profile) ? self.engine.profile == ''NeuronNative''
+                : self.engine.image.matches('':(0[.](2[1-9]|[3-9][0-9]|[1-9][0-9]{2})|[1-9][0-9]*[.][0-9]+)[.][0-9.]+-neuronx-''))'
+            - fieldPath: .speculation.method
+              message: 'NeuronNative cannot run Suffix: choose Eagle3 or DFlash, or an image of the profile Upstream,
+                such as vllm/vllm-openai (CPU or GPU)'
+              rule: 'self.speculation.method != ''Suffix'' || !(has(self.engine.profile) ? self.engine.profile ==
+                ''NeuronNative'' : self.engine.image.matches('':(0[.](2[1-9]|[3-9][0-9]|[1-9][0-9]{2})|[1-9][0-9]*[.][0-9]+)[.][0-9.]+-neuronx-''))'
+            - fieldPath: .engine.tensorParallelSize
+              message: 'exceeds the 64 logical cores of trn3.48xlarge: lower it, or choose a larger instance'
+              rule: '!has(self.hardware) || self.hardware.instanceType != "trn3.48xlarge" || self.engine.tensorParallelSize
+                <= 64 * (has(self.hardware.logicalNeuronCore) && self.hardware.logicalNeuronCore == 1 ? 2 : 1)'
             - fieldPath: .engine.tensorParallelSize
               message: 'exceeds the 64 logical cores of trn2.48xlarge: lower it, or choose a larger instance'
               rule: '!has(self.hardware) || self.hardware.instanceType != "trn2.48xlarge" || self.engine.tensorParallelSize
+                <= 64 * (has(self.hardware.logicalNeuronCore) && self.hardware.logicalNeuronCore == 1 ? 2 : 1)'
+            - fieldPath: .engine.tensorParallelSize
+              message: 'exceeds the 64 logical cores of trn2u.48xlarge: lower it, or choose a larger instance'
+              rule: '!has(self.hardware) || self.hardware.instanceType != "trn2u.48xlarge" || self.engine.tensorParallelSize
                 <= 64 * (has(self.hardware.logicalNeuronCore) && self.hardware.logicalNeuronCore == 1 ? 2 : 1)'
             - fieldPath: .engine.tensorParallelSize
               message: 'exceeds the 4 logical cores of trn2.3xlarge: lower it, or choose a larger instance'
@@ -828,6 +1164,14 @@ spec:
               message: 'exceeds the 2 logical cores of inf2.xlarge: lower it, or choose a larger instance'
               rule: '!has(self.hardware) || self.hardware.instanceType != "inf2.xlarge" || self.engine.tensorParallelSize
                 <= 2 * (has(self.hardware.logicalNeuronCore) && self.hardware.logicalNeuronCore == 1 ? 2 : 1)'
+            - fieldPath: .speculation.windowByBatchSize
+              message: 'is for the profile Upstream, since Neuron compiles one window: use numSpeculativeTokens'
+              rule: '!has(self.speculation.windowByBatchSize) || (has(self.engine.profile) ? self.engine.profile
+                == ''Upstream'' : false)'
+            - fieldPath: .engine.volumeMounts
+              message: 'names a volume that pod.volumes does not have: add it there'
+              rule: '!has(self.engine.volumeMounts) || self.engine.volumeMounts.all(mount, has(self.pod.volumes)
+                && self.pod.volumes.exists(volume, volume.name == mount.name))'
             description: What you want. The operator never writes it.
           status:
             properties:
@@ -989,6 +1333,11 @@ spec:
                 additionalProperties:
                   type: string
                 description: The commit that each hub reference was resolved to.
+                type: object
+              corrections:
+                additionalProperties:
+                  type: string
+                description: The variables that the operator adds to engine.env, because the engine needs them.
                 type: object
               verdict:
                 enum:

@@ -99,9 +99,13 @@ spec:
                 - DraftModel
                 - Eagle
                 - Eagle3
+                - Ngram
+                - Mtp
+                - DFlash
+                - Suffix
                 type: string
-                description: What kind of draft they are. By default the SpeculativeInference's method, or else
-                  DraftModel.
+                description: Their method, or one that needs no draft. By default the SpeculativeInference's, or
+                  else DraftModel.
               ngram:
                 default: false
                 description: Also consider n-gram lookup, which needs no draft. Only the profile Upstream can run
@@ -203,6 +207,16 @@ spec:
                 minimum: 1
                 type: integer
                 description: The load to tune for. By default the engine's maxNumSeqs.
+              concurrencies:
+                items:
+                  maximum: 1024
+                  minimum: 1
+                  type: integer
+                maxItems: 8
+                minItems: 1
+                type: array
+                description: Several loads, in place of concurrency. Each trial is measured at all, and each gets
+                  its own window.
               maxTrials:
                 default: 3
                 description: The most candidates to start and measure. On Neuron each one is a compile.
@@ -266,6 +280,10 @@ spec:
             required:
             - inferenceRef
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .concurrencies
+              message: 'may not be set beside concurrency: keep one'
+              rule: '!has(self.concurrency) || !has(self.concurrencies)'
             description: What you want. The operator never writes it.
           status:
             properties:
@@ -349,13 +367,16 @@ spec:
                       - Eagle
                       - Eagle3
                       - Ngram
+                      - Mtp
+                      - DFlash
+                      - Suffix
                       type: string
                       description: How tokens are guessed.
                     draftModel:
                       type: string
-                      description: The draft, as the spec spells it. N-gram has none.
+                      description: The draft, as the spec spells it. Some methods have none.
                     replayed:
-                      description: Whether tokens per step come from a replay. For EAGLE they come from trials,
+                      description: Whether tokens per step come from a replay. For a head they come from trials,
                         or are a guess.
                       type: boolean
                     windows:
@@ -397,11 +418,14 @@ spec:
                       - Eagle
                       - Eagle3
                       - Ngram
+                      - Mtp
+                      - DFlash
+                      - Suffix
                       type: string
                       description: How tokens are guessed.
                     draftModel:
                       type: string
-                      description: The draft, as the spec spells it. N-gram has none.
+                      description: The draft, as the spec spells it. Some methods have none.
                     reason:
                       description: Why it cannot be tried, such as TokenizerMismatch or ModelNotFound.
                       type: string
@@ -424,11 +448,14 @@ spec:
                       - Eagle
                       - Eagle3
                       - Ngram
+                      - Mtp
+                      - DFlash
+                      - Suffix
                       type: string
                       description: How tokens are guessed.
                     draftModel:
                       type: string
-                      description: The draft, as the spec spells it. N-gram has none.
+                      description: The draft, as the spec spells it. Some methods have none.
                     name:
                       description: The child SpeculativeInference, which is removed when the trial ends.
                       type: string
@@ -487,6 +514,49 @@ spec:
                         tokensPerStep:
                           type: number
                           description: From the engine's counters, over the weighted workloads.
+                        acceptanceByPosition:
+                          items:
+                            type: number
+                          type: array
+                          description: The share of steps that kept a first guess, a second, and so on, where the
+                            engine counts that.
+                        loads:
+                          items:
+                            properties:
+                              concurrency:
+                                description: How many requests ran at once.
+                                type: integer
+                              verdict:
+                                enum:
+                                - Faster
+                                - Slower
+                                - NoDifference
+                                - Mixed
+                                - Inconclusive
+                                - Invalid
+                                type: string
+                                description: The verdict at this load.
+                              speedup:
+                                description: The speed-up at this load, over the weighted workloads.
+                                properties:
+                                  value:
+                                    type: number
+                                  low:
+                                    type: number
+                                  high:
+                                    type: number
+                                required:
+                                - value
+                                - low
+                                - high
+                                type: object
+                            required:
+                            - concurrency
+                            - verdict
+                            type: object
+                          type: array
+                          description: With several concurrencies, the figures at each. The speed-up above is that
+                            at the highest.
                       required:
                       - verdict
                       type: object
@@ -520,6 +590,49 @@ spec:
                         tokensPerStep:
                           type: number
                           description: From the engine's counters, over the weighted workloads.
+                        acceptanceByPosition:
+                          items:
+                            type: number
+                          type: array
+                          description: The share of steps that kept a first guess, a second, and so on, where the
+                            engine counts that.
+                        loads:
+                          items:
+                            properties:
+                              concurrency:
+                                description: How many requests ran at once.
+                                type: integer
+                              verdict:
+                                enum:
+                                - Faster
+                                - Slower
+                                - NoDifference
+                                - Mixed
+                                - Inconclusive
+                                - Invalid
+                                type: string
+                                description: The verdict at this load.
+                              speedup:
+                                description: The speed-up at this load, over the weighted workloads.
+                                properties:
+                                  value:
+                                    type: number
+                                  low:
+                                    type: number
+                                  high:
+                                    type: number
+                                required:
+                                - value
+                                - low
+                                - high
+                                type: object
+                            required:
+                            - concurrency
+                            - verdict
+                            type: object
+                          type: array
+                          description: With several concurrencies, the figures at each. The speed-up above is that
+                            at the highest.
                       required:
                       - verdict
                       type: object
@@ -548,10 +661,60 @@ spec:
                     description: For spec.speculation.method.
                   draftModel:
                     type: string
-                    description: For spec.speculation.draftModel. Absent for n-gram.
+                    description: For spec.speculation.draftModel. Absent for a method that takes none.
                   numSpeculativeTokens:
                     type: integer
                     description: For spec.speculation.numSpeculativeTokens.
+                  windowByBatchSize:
+                    items:
+                      properties:
+                        upTo:
+                          description: The largest batch that this row is for. The last row also holds above it.
+                          maximum: 4096
+                          minimum: 1
+                          type: integer
+                        numSpeculativeTokens:
+                          description: The window for such a batch. 0 switches speculation off.
+                          maximum: 32
+                          minimum: 0
+                          type: integer
+                      required:
+                      - upTo
+                      - numSpeculativeTokens
+                      type: object
+                    type: array
+                    description: For spec.speculation.windowByBatchSize. Empty if the table that is there should
+                      go.
+                  loads:
+                    items:
+                      properties:
+                        concurrency:
+                          description: The load.
+                          type: integer
+                        numSpeculativeTokens:
+                          description: The best window at this load, or 0 if none showed a gain.
+                          type: integer
+                        speedup:
+                          description: What it gave there on the held-out prompts.
+                          properties:
+                            value:
+                              type: number
+                            low:
+                              type: number
+                            high:
+                              type: number
+                          required:
+                          - value
+                          - low
+                          - high
+                          type: object
+                      required:
+                      - concurrency
+                      - numSpeculativeTokens
+                      type: object
+                    type: array
+                    description: With several concurrencies and an engine that has such a table, the window for
+                      each.
                   speedup:
                     description: The best trial's speed-up on the held-out prompts.
                     properties:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from specinference.api import names
 from specinference.api.base import Manifest, digest, seconds
-from specinference.api.jobs import BenchmarkPlan, JobError
+from specinference.api.jobs import BenchmarkPlan, JobError, as_sentence
 from specinference.api.kinds import Kind
 from specinference.api.reasons import Reason
 from specinference.api.resources import SpeculativeBenchmark
@@ -15,6 +15,8 @@ from specinference.controller.common import jobs, pods, retries
 from specinference.controller.common.context import Context
 from specinference.controller.common.pairs import url_of
 from specinference.controller.common.revision import Hashes
+from specinference.engines.checks import small_batch_warning
+from specinference.engines.corrections import pending
 from specinference.manifests.jobs import benchmark_job
 from specinference.manifests.parts import annotated
 from specinference.manifests.placement import node_share
@@ -93,6 +95,7 @@ def _crashed_by(pod: Manifest, moment: str) -> bool:
 def _plan(run: Run, job_name: str, arms: Arms) -> BenchmarkPlan:
     spec, inference = run.benchmark.spec, arms.inference
     engine, speculation = inference.spec.engine, inference.spec.speculation
+    warnings = (small_batch_warning(inference.spec), *pending(inference.spec, inference.status.corrections))
     return BenchmarkPlan(
         run=job_name,
         namespace=inference.metadata.namespace or "",
@@ -101,8 +104,9 @@ def _plan(run: Run, job_name: str, arms: Arms) -> BenchmarkPlan:
         speculative_url=url_of(arms.speculative),
         model=inference.spec.served_name(inference.name),
         profile=inference.spec.profile,
-        method=speculation.method,
-        num_speculative_tokens=speculation.num_speculative_tokens,
+        method=inference.spec.method or speculation.method,
+        num_speculative_tokens=speculation.longest_window,
+        window_by_batch_size=speculation.window_by_batch_size,
         max_model_len=engine.max_model_len,
         workloads=spec.workloads,
         prompt_subset=spec.prompt_subset,
@@ -112,4 +116,5 @@ def _plan(run: Run, job_name: str, arms: Arms) -> BenchmarkPlan:
         hourly_price=spec.node_hourly_price and spec.node_hourly_price * node_share(inference.spec),
         artifacts=spec.artifacts,
         cloud_watch=inference.spec.metrics.cloud_watch,
+        warnings=[as_sentence(warning) for warning in warnings if warning] or None,
     )

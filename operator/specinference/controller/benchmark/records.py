@@ -75,6 +75,7 @@ def new_record(
             verdict=scenario.verdict,
             speedup=_rounded(scenario.speedup),
             tokens_per_step=scenario.speculative.tokens_per_step,
+            acceptance_by_position=scenario.speculative.acceptance_by_position,
         )
         for scenario in result.scenarios
     ]

@@ -8,15 +8,18 @@ restarts no model.
 import base64
 import json
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from pydantic import Field, ValidationError
 
 from specinference.api.base import Manifest, Stored
-from specinference.api.names import GROUP
+from specinference.api.inference import InferenceSpec
+from specinference.api.names import GROUP, NO_CORRECTIONS_ANNOTATION
 from specinference.api.profiles import Profile, Variant
 from specinference.api.resources import SpeculativeInference
+from specinference.engines.corrections import corrected, corrections
 from specinference.manifests import revisions
 from specinference.manifests.model_pod import pod_template
 
@@ -38,10 +41,19 @@ class Revision(Stored):
     speculation_hash: str | None = None
     profile: Profile
     commits: dict[str, str] = Field(default_factory=dict)
+    corrections: dict[str, str] | None = None
+    is_lossy: bool | None = None
+    """Release 0.1.0 did not say, and what it started is not barred from traffic."""
 
     @classmethod
-    def of_each(cls, inference: SpeculativeInference, commits: dict[str, str]) -> dict[Variant, "Revision"]:
-        spec = revisions.pinned(inference.spec, commits)
+    def of_each(
+        cls, inference: SpeculativeInference, commits: dict[str, str], running: Sequence["Revision"] = ()
+    ) -> dict[Variant, "Revision"]:
+        pinned = revisions.pinned(inference.spec, commits)
+        variables = (
+            {} if NO_CORRECTIONS_ANNOTATION in inference.metadata.annotations else _due(pinned, running)
+        )
+        spec = corrected(pinned, variables)
         pod_hash, shared_hash = revisions.pod_hash(spec), revisions.shared_hash(spec)
 
         def revision(speculation_hash: str | None, *models: str | None) -> Revision:
@@ -51,6 +63,8 @@ class Revision(Stored):
                 speculation_hash=speculation_hash,
                 profile=spec.profile,
                 commits={model: commit for model, commit in commits.items() if model in models},
+                corrections=variables or None,
+                is_lossy=bool(speculation_hash and spec.speculation.lossy_setting) or None,
             )
 
         target, draft = inference.spec.model, inference.spec.speculation.draft_model
@@ -76,6 +90,18 @@ class Revision(Stored):
         return (self.pod_hash, self.speculation_hash) == (other.pod_hash, other.speculation_hash)
 
 
+def _due(spec: InferenceSpec, running: Sequence[Revision]) -> dict[str, str]:
+    """Returns the corrections to apply: all, unless that alone would restart a variant that runs."""
+    needed = corrections(spec)
+    if not needed:
+        return {}
+    for revision in sorted(running, key=lambda revision: -len(revision.corrections or {})):
+        applied = {name: needed[name] for name in revision.corrections or {} if name in needed}
+        if revision.pod_hash == revisions.pod_hash(corrected(spec, applied)):
+            return applied
+    return needed
+
+
 @dataclass(frozen=True)
 class Build:
     """A build is a revision with the pod template that was made for it."""
@@ -87,8 +113,8 @@ class Build:
 
     @classmethod
     def new(cls, inference: SpeculativeInference, variant: Variant, revision: Revision, image: str) -> Self:
-        pinned = inference.model_copy(update={"spec": revisions.pinned(inference.spec, revision.commits)})
-        template = pod_template(pinned, variant, image)
+        spec = corrected(revisions.pinned(inference.spec, revision.commits), revision.corrections or {})
+        template = pod_template(inference.model_copy(update={"spec": spec}), variant, image)
         annotations = {
             _REVISION_ANNOTATION: revision.model_dump_json(exclude_none=True),
             _TEMPLATE_ANNOTATION: _packed(template),

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from specinference.api.base import Manifest
 from specinference.api.kinds import Kind
-from specinference.api.names import GROUP, PROFILE_LABEL, variant_name
+from specinference.api.names import GROUP, LOSSY_ANNOTATION, PROFILE_LABEL, variant_name
 from specinference.api.profiles import Profile, Variant
 from specinference.controller.common import pods
 from specinference.controller.common.canary import Canary
@@ -93,6 +93,12 @@ class VariantState:
         names = {pod["metadata"]["labels"].get(PROFILE_LABEL) for pod in self.pods}
         names.add(self.revision and self.revision.profile)
         return [profile for profile in Profile if profile in names]
+
+    @property
+    def is_lossy(self) -> bool:
+        """This tells whether any of its pods is lossy, or will be."""
+        has_lossy_pod = any(LOSSY_ANNOTATION in pod["metadata"].get("annotations", {}) for pod in self.pods)
+        return has_lossy_pod or bool(self.revision and self.revision.is_lossy)
 
     @property
     def foreign_fields(self) -> list[str]:

@@ -33,7 +33,9 @@ async def apply_services(pair: Pair, situation: Situation, context: Context) -> 
     is_new = not all(backend.is_deployed for backend in situation.backends.values())
     first = first_variant(pair.inference) if pair.inference and is_new and not situation.selected else None
     wanted = [
-        manifests.front_service(pair.owner, situation.selected or first or decide(situation).serving),
+        manifests.front_service(
+            pair.owner, situation.selected or first or decide(situation).serving, pair.service
+        ),
         *(manifests.variant_service(pair.owner, variant) for variant in Variant),
         *([manifests.settings(pair.inference)] if pair.inference else []),
     ]

@@ -71,8 +71,9 @@ def is_expected_up(states: States, situation: Situation) -> bool:
 
 def _how_to_stay_up(variant: Variant, situation: Situation) -> str:
     more = f"raise replicas.{variant}"
-    if variant is Variant.BASELINE and why_speculative_may_not_serve(situation):
-        consent = "set traffic.allowGreedy, so that the speculative variant may stand in"
+    if variant is Variant.BASELINE and (bar := why_speculative_may_not_serve(situation)):
+        field = "allowLossy" if bar.reason is Reason.LOSSY_VERIFICATION else "allowGreedy"
+        consent = f"set traffic.{field}, so that the speculative variant may stand in"
         return f"{more}, or {'wait for the tuning to end' if situation.borrowed_by else consent}"
     return f"{more}, or keep a ready pod of the {variant.twin} variant"
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from specinference.api.base import Manifest
-from specinference.api.inference import Replicas, Rollout
+from specinference.api.inference import Replicas, Rollout, Service
 from specinference.api.inference_status import InferenceStatus
 from specinference.api.resources import Owner, SpeculativeInference
 from specinference.controller.common.controls import Controls, parse_alone
@@ -19,6 +19,7 @@ class Pair:
     replicas: Replicas
     rollout: Rollout
     status: InferenceStatus
+    service: Service | None = None
 
     @classmethod
     def of(cls, live: Manifest, inference: SpeculativeInference | None) -> Self:
@@ -29,6 +30,7 @@ class Pair:
             replicas=parse_alone(Replicas, live, "replicas"),
             rollout=parse_alone(Rollout, live, "rollout"),
             status=inference.status if inference else SpeculativeInference.status_of(live),
+            service=parse_alone(Service, live, "service"),
         )
 
     @property

@@ -11,6 +11,7 @@ from specinference.api.inference_status import (
     Phase,
     VariantStatus,
 )
+from specinference.api.jobs import as_sentence
 from specinference.api.names import PAUSED_ANNOTATION, TRAFFIC_OVERRIDE_ANNOTATION, variant_name
 from specinference.api.profiles import Variant
 from specinference.api.reasons import Reason
@@ -23,7 +24,7 @@ from specinference.controller.inference.pair import Pair
 from specinference.controller.inference.phases import Progress
 from specinference.controller.inference.plan import Plan
 from specinference.controller.inference.preflight import Validation
-from specinference.controller.routing.decision import Situation, preferred_variant
+from specinference.controller.routing.decision import LACKS_CONSENT, Situation, preferred_variant
 from specinference.controller.runtime.clock import timestamp
 from specinference.controller.runtime.events import Event
 from specinference.manifests.inference import endpoint
@@ -31,7 +32,7 @@ from specinference.manifests.inference import endpoint
 NO_CACHE = "Without cache.claimName, every start of a pod downloads and compiles the model again."
 _REMARKABLE_TRAFFIC = (
     *(Reason.FRONT_SERVICE_DOWN, Reason.FAILOVER, Reason.OVERRIDE),
-    *(Reason.SAMPLING_NOT_PRESERVED, Reason.KEEPING_CAPACITY),
+    *(*LACKS_CONSENT, Reason.KEEPING_CAPACITY),
 )
 
 
@@ -49,9 +50,8 @@ class Report:
     switch_failure: str | None = None
 
     def result(self) -> Result[InferenceStatus]:
-        preflight = self.validation.health
         others = [
-            condition(PREFLIGHT_PASSED, self.validation.passed, preflight.reason, preflight.message),
+            self._preflight,
             conditions.comparable(self.pair, self.states),
             self._serving,
             *filter(None, [self._canary]),
@@ -67,10 +67,26 @@ class Report:
         return Result(self._status(), self._health(), others, after)
 
     def events(self) -> list[Event]:
-        """Returns the Warnings about traffic that no change of the condition Ready would carry."""
+        """Returns the Warnings that no change of the condition Ready would carry."""
+        before = self.pair.status.condition(PREFLIGHT_PASSED)
+        said = before.message if before else ""
+        news = [
+            Event(finding.reason, finding.message, is_warning=True)
+            for finding in self.validation.warnings
+            if said != self._preflight.message and as_sentence(finding.message) not in said
+        ]
+        return [*news, *self._traffic_events()]
+
+    @cached_property
+    def _preflight(self) -> Condition:
+        health, warnings = self.validation.health, self.validation.warnings
+        message = " ".join([health.message, *(as_sentence(finding.message) for finding in warnings)])
+        return condition(PREFLIGHT_PASSED, self.validation.passed, health.reason, message)
+
+    def _traffic_events(self) -> list[Event]:
         before, now = self.pair.status.condition(SERVING), self._serving
         is_news = before is None or before.reason != now.reason
-        is_bad = now.reason in (Reason.FRONT_SERVICE_DOWN, Reason.SAMPLING_NOT_PRESERVED)
+        is_bad = now.reason in (Reason.FRONT_SERVICE_DOWN, *LACKS_CONSENT)
         is_masked = now.reason == Reason.SWITCH_FAILED and self.pair.controls.is_paused
         return [Event(now.reason, now.message, is_warning=True)] if is_news and (is_bad or is_masked) else []
 
@@ -83,7 +99,7 @@ class Report:
         return conditions.canary_passed(self.pair, self.states, self.plan.rollout)
 
     def _status(self) -> InferenceStatus:
-        pair, plan = self.pair, self.plan
+        pair, plan, baseline = self.pair, self.plan, self.plan.targets.get(Variant.BASELINE)
         return InferenceStatus(
             shared_hash=plan.hashes.shared if plan.hashes else None,
             speculation_hash=plan.hashes.speculation if plan.hashes else None,
@@ -95,6 +111,7 @@ class Report:
             models={
                 model: commit for target in plan.targets.values() for model, commit in target.commits.items()
             },
+            corrections=(baseline and baseline.corrections) or {},
             verdict=self.benchmark.verdict if self.benchmark else None,
             speedup=self.benchmark.speedup if self.benchmark else None,
             paused=pair.controls.is_paused or None,
@@ -203,4 +220,6 @@ class Report:
             remarks.append(NO_CACHE)
         if pair.inference and pair.inference.spec.hardware_warning:
             remarks.append(f"{pair.inference.spec.hardware_warning}.")
+        if self.validation.warnings:
+            remarks.append(f"The condition {PREFLIGHT_PASSED} has a warning.")
         return remarks

@@ -32,9 +32,8 @@ async def _validate(inference: SpeculativeInference, context: Context) -> Valida
         return Validation(stalled(Reason.INVALID_SPEC, message), passed=False)
 
     states = read_variants(inference.name, context.view)
-    running = (state.revision for state in states.values() if state.revision)
-    commits = {model: commit for revision in running for model, commit in revision.commits.items()}
-    validation = await preflight.run(inference, commits, context)
+    running = [state.revision for state in states.values() if state.revision]
+    validation = await preflight.run(inference, running, context)
     if not validation.passed:
         return validation
     # The speculative variant has all that the baseline has, so it stands for both.

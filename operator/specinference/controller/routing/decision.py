@@ -11,6 +11,7 @@ from specinference.controller.common.canary import CanaryPhase
 from specinference.controller.common.controls import Controls
 
 BASELINE, SPECULATIVE = Variant.BASELINE, Variant.SPECULATIVE
+LACKS_CONSENT = (Reason.SAMPLING_NOT_PRESERVED, Reason.LOSSY_VERIFICATION)
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Situation:
     profiles: tuple[Profile, ...] = ()
     """The speculative variant's pods run these, or will."""
     borrowed_by: str | None = None
+    is_lossy: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class RoutingDecision:
 
     @property
     def is_warning(self) -> bool:
-        return self.reason in (Reason.FAILOVER, Reason.CANARY_FAILED, Reason.SAMPLING_NOT_PRESERVED)
+        return self.reason in (Reason.FAILOVER, Reason.CANARY_FAILED, *LACKS_CONSENT)
 
 
 def describe(serving: Serving) -> str:
@@ -132,6 +134,12 @@ def why_speculative_may_not_serve(situation: Situation) -> RoutingDecision | Non
             "set traffic.allowGreedy to serve from it all the same"
         )
         return RoutingDecision(BASELINE, Reason.SAMPLING_NOT_PRESERVED, because)
+    if situation.is_lossy and not situation.controls.traffic.allow_lossy:
+        because = (
+            "speculation.extraConfig makes the speculative variant give other answers than the target; "
+            "set traffic.allowLossy to serve from it all the same"
+        )
+        return RoutingDecision(BASELINE, Reason.LOSSY_VERIFICATION, because)
     return None
 
 

@@ -39,7 +39,15 @@ def read_situation(inference: Manifest, states: dict[Variant, VariantState], vie
         for variant, state in states.items()
     }
     selected = selected_by(view.get(Kind.SERVICE, name))
-    situation = Situation(controls, backends, selected, None, verdict, tuple(speculative.profiles))
+    situation = Situation(
+        controls,
+        backends,
+        selected,
+        None,
+        verdict,
+        tuple(speculative.profiles),
+        is_lossy=speculative.is_lossy,
+    )
     return with_notes(situation, {variant: state.notes for variant, state in states.items()})
 
 
@@ -69,7 +77,9 @@ def first_variant(inference: SpeculativeInference) -> Variant:
     """Returns where the front Service points before any pod or verdict exists."""
     backends = {variant: Backend(inference.spec.replicas.of(variant)) for variant in Variant}
     controls = Controls.of(inference.dump())
-    return Variant(decide(Situation(controls, backends, profiles=(inference.spec.profile,))).serving)
+    is_lossy = inference.spec.speculation.lossy_setting is not None
+    situation = Situation(controls, backends, profiles=(inference.spec.profile,), is_lossy=is_lossy)
+    return Variant(decide(situation).serving)
 
 
 @dataclass

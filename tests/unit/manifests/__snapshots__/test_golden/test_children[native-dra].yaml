@@ -203,6 +203,8 @@ spec:
           value: '1200'
         - name: NEURON_LIBTORCH_COMPILATION_TIMEOUT
           value: '1200'
+        - name: NKI_COMPILE_CACHE_URL
+          value: /compiled/model/nki
         ports:
         - name: http
           containerPort: 8000
@@ -435,6 +437,8 @@ spec:
           value: '1200'
         - name: NEURON_LIBTORCH_COMPILATION_TIMEOUT
           value: '1200'
+        - name: NKI_COMPILE_CACHE_URL
+          value: /compiled/model/nki
         ports:
         - name: http
           containerPort: 8000

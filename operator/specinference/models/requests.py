@@ -1,0 +1,44 @@
+"""Whether the engine, as the spec starts it, would take the requests of a prompt file. Pure."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from specinference.api.flags import has_flag
+from specinference.api.inference import InferenceSpec
+from specinference.api.job_reasons import JobReason
+from specinference.api.jobs import Finding, error, warning
+from specinference.api.profiles import Profile
+
+_TOOL_FLAGS = ("--enable-auto-tool-choice", "--tool-call-parser")
+
+
+@dataclass
+class Demands:
+    """The demands count the requests of a file that need something which an engine has to be started with."""
+
+    total: int = 0
+    tools: int = 0
+    json: int = 0
+
+    def add(self, body: Mapping[str, Any]) -> None:
+        wanted_format = body.get("response_format")
+        self.total += 1
+        self.tools += bool(body.get("tools")) and body.get("tool_choice") in (None, "auto")
+        self.json += isinstance(wanted_format, dict) and wanted_format.get("type") != "text"
+
+
+def check_demands(
+    spec: InferenceSpec, name: str, demands: Demands, *, needs_tool_parser: bool
+) -> Iterator[Finding]:
+    def finding(count: int, reason: JobReason, what: str, remedy: str) -> Finding:
+        problem = f"{count:,} of {demands.total:,} prompts in {name} {what}, and the engine would refuse them"
+        return (error if count == demands.total else warning)(reason, f"{problem}: {remedy}")
+
+    if demands.tools and needs_tool_parser and not all(has_flag(spec.engine, flag) for flag in _TOOL_FLAGS):
+        remedy = f"add {_TOOL_FLAGS[0]} and {_TOOL_FLAGS[1]}=PARSER to engine.extraArgs"
+        yield finding(demands.tools, JobReason.TOOL_CALLS_NOT_ENABLED, "offer tools", remedy)
+    is_enabled = (spec.engine.neuron_config or {}).get("enable_structured_outputs")
+    if demands.json and spec.profile is Profile.NEURON_NATIVE and not is_enabled:
+        remedy = "set enable_structured_outputs: true in engine.neuronConfig"
+        yield finding(demands.json, JobReason.STRUCTURED_OUTPUTS_NOT_ENABLED, "ask for JSON", remedy)
