@@ -1,19 +1,20 @@
 """The spec and the status of a SpeculativeTuning."""
 
 from enum import StrEnum
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
 from specinference.api.base import Duration, Manifest, Model, NameRef, Rule, Stored
 from specinference.api.errors import FieldError
-from specinference.api.inference import MAX_WINDOW
+from specinference.api.methods import Method
 from specinference.api.pod import Resources
 from specinference.api.references import ModelReference
 from specinference.api.replay import Draft, DroppedDraft
 from specinference.api.results import Ratio
+from specinference.api.speculation import MAX_WINDOW, WindowRow
 from specinference.api.status import Status, Timestamp
-from specinference.api.workloads import Concurrency, Verdict, Workloads, builtin_workloads
+from specinference.api.workloads import MAX_CONCURRENCIES, Concurrency, Verdict, Workloads, builtin_workloads
 
 MAX_DRAFTS = 8
 MAX_TRIALS = 10
@@ -21,6 +22,7 @@ UNPLACED = "Unschedulable"
 """The reason of a trial that found no node: the one failure that says nothing against its draft."""
 
 _EMPTY_RANGE = "must not be below min"
+_ONE_OF_THE_TWO = "may not be set beside concurrency: keep one"
 
 
 class WindowRange(Model):
@@ -45,8 +47,8 @@ class TuningSpec(Model):
         default_factory=list, max_length=MAX_DRAFTS, json_schema_extra={"x-kubernetes-list-type": "set"}
     )
     """The drafts to choose from. By default what the SpeculativeInference uses now."""
-    method: Literal["DraftModel", "Eagle", "Eagle3"] | None = None
-    """What kind of draft they are. By default the SpeculativeInference's method, or else DraftModel."""
+    method: Method | None = None
+    """Their method, or one that needs no draft. By default the SpeculativeInference's, or else DraftModel."""
     ngram: bool = False
     """Also consider n-gram lookup, which needs no draft. Only the profile Upstream can run it."""
     num_speculative_tokens: WindowRange = Field(default_factory=WindowRange)
@@ -55,6 +57,8 @@ class TuningSpec(Model):
     """The prompts to tune for, as in a benchmark. By default the two built-in sets."""
     concurrency: Concurrency | None = None
     """The load to tune for. By default the engine's maxNumSeqs."""
+    concurrencies: list[Concurrency] | None = Field(default=None, min_length=1, max_length=MAX_CONCURRENCIES)
+    """Several loads, in place of concurrency. Each trial is measured at all, and each gets its own window."""
     max_trials: int = Field(default=3, ge=1, le=MAX_TRIALS)
     """The most candidates to start and measure. On Neuron each one is a compile."""
     borrow_devices: bool = False
@@ -69,6 +73,14 @@ class TuningSpec(Model):
     """How many of each workload's prompts the baseline answers for the prediction."""
     resources: Resources = Field(default_factory=Resources)
     """For the replay Job, which runs one draft at a time on CPU and needs about 6 bytes a parameter."""
+
+    rules = (Rule("!has(self.concurrency) || !has(self.concurrencies)", _ONE_OF_THE_TWO, "concurrencies"),)
+
+    @model_validator(mode="after")
+    def _names_its_loads_once(self) -> Self:
+        if self.concurrency and self.concurrencies:
+            raise FieldError("concurrencies", _ONE_OF_THE_TWO)
+        return self
 
     @field_validator("draft_models")
     @classmethod
@@ -107,7 +119,7 @@ class WindowPrediction(Stored):
 
 class DraftPrediction(Draft):
     replayed: bool
-    """Whether tokens per step come from a replay. For EAGLE they come from trials, or are a guess."""
+    """Whether tokens per step come from a replay. For a head they come from trials, or are a guess."""
     windows: list[WindowPrediction]
     """One entry for each window."""
 
@@ -119,6 +131,15 @@ class Predicted(Stored):
     """The tokens per step that were expected."""
 
 
+class MeasuredLoad(Stored):
+    concurrency: int
+    """How many requests ran at once."""
+    verdict: Verdict
+    """The verdict at this load."""
+    speedup: Ratio | None = None
+    """The speed-up at this load, over the weighted workloads."""
+
+
 class Measured(Stored):
     verdict: Verdict
     """The benchmark's verdict."""
@@ -126,6 +147,10 @@ class Measured(Stored):
     """The ratio of inter-token latency, baseline over speculative."""
     tokens_per_step: float | None = None
     """From the engine's counters, over the weighted workloads."""
+    acceptance_by_position: list[float] | None = None
+    """The share of steps that kept a first guess, a second, and so on, where the engine counts that."""
+    loads: list[MeasuredLoad] | None = None
+    """With several concurrencies, the figures at each. The speed-up above is that at the highest."""
 
 
 class Trial(Draft):
@@ -158,15 +183,34 @@ class Trial(Draft):
         return self.but(phase=TrialPhase.FAILED, reason=reason, message=message)
 
 
+class LoadAdvice(Stored):
+    concurrency: int
+    """The load."""
+    num_speculative_tokens: int
+    """The best window at this load, or 0 if none showed a gain."""
+    speedup: Ratio | None = None
+    """What it gave there on the held-out prompts."""
+
+    def __str__(self) -> str:
+        gain = f"window {self.num_speculative_tokens} gave {self.speedup}"
+        return (
+            f"at concurrency {self.concurrency}, {gain if self.num_speculative_tokens else 'nothing gained'}"
+        )
+
+
 class Recommendation(Stored):
     keep_baseline: bool = False
     """No candidate showed a gain. Method, draft and window are then absent."""
     method: str | None = None
     """For spec.speculation.method."""
     draft_model: str | None = None
-    """For spec.speculation.draftModel. Absent for n-gram."""
+    """For spec.speculation.draftModel. Absent for a method that takes none."""
     num_speculative_tokens: int | None = None
     """For spec.speculation.numSpeculativeTokens."""
+    window_by_batch_size: list[WindowRow] | None = None
+    """For spec.speculation.windowByBatchSize. Empty if the table that is there should go."""
+    loads: list[LoadAdvice] | None = None
+    """With several concurrencies and an engine that has such a table, the window for each."""
     speedup: Ratio | None = None
     """The best trial's speed-up on the held-out prompts."""
     verdict: Verdict | None = None
@@ -175,11 +219,14 @@ class Recommendation(Stored):
     """The recommendation in a sentence."""
 
     def patch(self) -> Manifest:
-        """A merge patch for the SpeculativeInference. Null removes the draft that n-gram does not take."""
+        """A merge patch for the SpeculativeInference. Null removes a draft or a table that is not wanted."""
         if self.keep_baseline:
             return {"spec": {"traffic": {"variant": "Baseline"}, "replicas": {"speculative": 0}}}
         fields = {"method", "draft_model", "num_speculative_tokens"}
-        return {"spec": {"speculation": self.model_dump(mode="json", include=fields)}}
+        speculation = self.model_dump(mode="json", include=fields)
+        if self.window_by_batch_size is not None:
+            speculation["windowByBatchSize"] = [row.dump() for row in self.window_by_batch_size] or None
+        return {"spec": {"speculation": speculation}}
 
 
 class TuningStatus(Status):

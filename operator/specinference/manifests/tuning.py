@@ -24,7 +24,13 @@ def labels(tuning: Owner) -> dict[str, str]:
 
 
 def concurrency(tuning: SpeculativeTuning, parent: InferenceSpec) -> int:
-    return tuning.spec.concurrency or min(parent.engine.max_num_seqs, MAX_CONCURRENCY)
+    """Returns the highest load to tune for."""
+    return concurrencies(tuning, parent)[-1]
+
+
+def concurrencies(tuning: SpeculativeTuning, parent: InferenceSpec) -> list[int]:
+    only = tuning.spec.concurrency or min(parent.engine.max_num_seqs, MAX_CONCURRENCY)
+    return sorted(set(tuning.spec.concurrencies or [only]))
 
 
 def replay_job(
@@ -71,15 +77,16 @@ def trial_inference(
         extra_config=own.extra_config if own.method is trial.method else None,
     )
     changes = {
-        "model": revisions.pin(parent.spec.model, parent.status.models),
         "served_model_name": parent.spec.served_name(parent.name),
         "speculation": speculation,
         "replicas": Replicas(baseline=0, speculative=1),
         "traffic": Traffic(),
+        "service": None,
         "metrics": Metrics(),
     }
-    spec = parent.spec.model_copy(update=changes)
-    return parts.child(Kind.INFERENCE, trial.name, tuning, labels(tuning), spec=spec.dump())
+    spec = revisions.as_deployed(parent).model_copy(update=changes)
+    manifest = parts.child(Kind.INFERENCE, trial.name, tuning, labels(tuning), spec=spec.dump())
+    return parts.annotated(manifest, {names.NO_CORRECTIONS_ANNOTATION: "true"})
 
 
 def benchmark_name(trial: Trial, subset: PromptSubset) -> str:
@@ -94,7 +101,7 @@ def trial_benchmark(
         baseline_ref=tuning.spec.inference_ref,
         workloads=tuning.spec.workloads,
         prompt_subset=subset,
-        concurrency=[concurrency(tuning, parent)],
+        concurrency=concurrencies(tuning, parent),
         max_duration=tuning.spec.max_duration,
         margin_percent=tuning.spec.margin_percent,
     )

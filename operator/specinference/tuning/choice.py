@@ -20,17 +20,33 @@ _OUTCOMES, _OUTCOME_WEIGHTS = np.polynomial.hermite_e.hermegauss(9)
 
 def next_trial(belief: Forecast, trials: Sequence[Trial], max_trials: int, margin: float) -> int | None:
     """The index of the candidate to try, or None when none that is left can plausibly win."""
-    untried = _untried(belief, trials)
+    return next_trial_for_all([belief], trials, max_trials, margin)
+
+
+def next_trial_for_all(
+    beliefs: Sequence[Forecast], trials: Sequence[Trial], max_trials: int, margin: float
+) -> int | None:
+    """Returns the index of the candidate that promises most, summed over the forecasts of several loads."""
+    untried = _untried(beliefs[0], trials)
     if len(trials) >= max_trials or not untried:
         return None
-    measured = [belief.index(trial) for trial in trials if evidence(trial)]
-    to_beat = belief.mean[measured].max(initial=math.log1p(margin))
-    gain = _expected_gain(belief.mean[untried] - to_beat, np.diag(belief.covariance)[untried])
+    measured = [beliefs[0].index(trial) for trial in trials if evidence(trial)]
+
+    def gain_at(belief: Forecast) -> Floats:
+        to_beat = belief.mean[measured].max(initial=math.log1p(margin))
+        return _expected_gain(belief.mean[untried] - to_beat, np.diag(belief.covariance)[untried])
+
+    gain = np.sum([gain_at(belief) for belief in beliefs], axis=0)
     if gain.max() < _WORTH_A_COMPILE:
         return None
     if len(trials) + 1 == max_trials:
         return untried[int(gain.argmax())]
-    return max(untried, key=lambda index: _best_after_two(belief, index, measured, untried, margin))
+    return max(
+        untried,
+        key=lambda index: sum(
+            _best_after_two(belief, index, measured, untried, margin) for belief in beliefs
+        ),
+    )
 
 
 def _best_after_two(
@@ -74,13 +90,11 @@ def recommend(belief: Forecast, trials: Sequence[Trial], margin: float) -> Recom
         best = math.exp(belief.mean.max())
         message = f"Keep the baseline: the best candidate is predicted at {best:.2f}x, not worth a trial."
         return Recommendation(keep_baseline=True, message=message)
-    finished = [trial for trial in trials if trial.phase is TrialPhase.COMPLETE and evidence(trial)]
-    if not finished:
+    if (winner := best_trial(belief, trials)) is None:
         return None
-    winner = max(finished, key=lambda trial: (_is_no_loss(trial), belief.mean[belief.index(trial)]))
     held_out = winner.held_out or Measured(verdict=Verdict.INCONCLUSIVE)
     name, figure = winner.title, _describe(held_out)
-    if not _shows_gain(held_out, margin):
+    if not shows_gain(held_out, margin):
         message = f"Keep the baseline: the best trial, {name}, gave {figure}."
         if held_out.verdict is Verdict.INCONCLUSIVE:
             message += " That does not rule out a gain: more prompts or a longer maxDuration may show one."
@@ -97,6 +111,13 @@ def recommend(belief: Forecast, trials: Sequence[Trial], margin: float) -> Recom
     )
 
 
+def best_trial(belief: Forecast, trials: Sequence[Trial]) -> Trial | None:
+    finished = (trial for trial in trials if trial.phase is TrialPhase.COMPLETE and evidence(trial))
+    return max(
+        finished, key=lambda trial: (_is_no_loss(trial), belief.mean[belief.index(trial)]), default=None
+    )
+
+
 def _is_no_loss(trial: Trial) -> bool:
     """Tells whether the trial was measured and not found Slower.
 
@@ -105,11 +126,13 @@ def _is_no_loss(trial: Trial) -> bool:
     return trial.measured is not None and trial.measured.verdict != Verdict.SLOWER
 
 
-def _shows_gain(measured: Measured, margin: float) -> bool:
+def shows_gain(measured: Measured | None, margin: float) -> bool:
     """Tells whether a measurement shows a gain beyond the margin.
 
     One workload may lose, or time may run out, while the weighted whole has clearly gained.
     """
+    if measured is None:
+        return False
     if measured.verdict in (Verdict.MIXED, Verdict.INCONCLUSIVE) and measured.speedup:
         return measured.speedup.low > 1 + margin
     return measured.verdict == Verdict.FASTER

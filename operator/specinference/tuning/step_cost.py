@@ -9,7 +9,7 @@ which goes up more often than down.
 
 import numpy as np
 
-from specinference.api.profiles import Method
+from specinference.api.methods import DraftKind
 from specinference.api.replay import ReplayResult
 from specinference.tuning.acceptance import Floats
 
@@ -38,11 +38,12 @@ def step_costs(replay: ReplayResult, random: np.random.Generator, count: int) ->
 
     costs = []
     for draft in replay.drafts:
-        if draft.method is Method.NGRAM:
+        if draft.method.traits.draft is DraftKind.NONE:
             draft_pass = np.zeros((count, 1))
         elif draft.parameters and replay.target_parameters:
             draft_pass = (per_size * draft.parameters / replay.target_parameters + floor) * around(1, 0.15)
         else:
             draft_pass = around(_UNKNOWN_SIZE_RATIO, 0.8) + floor
-        costs.append((1 + overhead + windows * (draft_pass + check)) * bend)
+        passes = 1 if draft.method.traits.guesses_in_one_pass else windows
+        costs.append((1 + overhead + passes * draft_pass + windows * check) * bend)
     return np.stack(costs, axis=1)

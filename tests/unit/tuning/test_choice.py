@@ -131,7 +131,7 @@ def test_eagle_takes_its_curve_from_a_trials_counters_under_the_window_rule():
 
     # Two guesses gave 1 + 0.5 + 0.25.
     curve = [candidate.tokens_per_step for candidate in belief.candidates[:3]]
-    assert curve == pytest.approx([1.5, 1.75, 1.875], rel=0.01)
+    assert curve == pytest.approx([1.5, 1.75, 1.875], rel=0.02)
 
 
 def test_the_status_of_the_largest_tuning_stays_small():

@@ -14,6 +14,7 @@ from specinference.tuning.choice import next_trial, recommend
 from specinference.tuning.forecast import forecast
 
 MARGIN = 0.05
+COUNTED_STEPS = 1000
 TARGET_PARAMETERS = 32 * 10**9
 
 
@@ -25,6 +26,7 @@ class World:
     tokens_per_step: dict
     noise: float
     random: np.random.Generator
+    mixes: dict
 
     def measure(self, key):
         value = self.speedups[key] * math.exp(self.random.normal(0, self.noise))
@@ -34,7 +36,16 @@ class World:
             verdict=Verdict.SLOWER if high < 1 - MARGIN else verdict,
             speedup=Ratio(value=value, low=low, high=high),
             tokens_per_step=self.tokens_per_step[key],
+            acceptance_by_position=self._count_by_position(*key),
         )
+
+    def _count_by_position(self, draft, window):
+        """Draws the steps of a benchmark. NxD Inference has no such counters."""
+        if self.profile.traits.uses_nxd:
+            return None
+        kept = np.diff(_curve(*self.mixes[draft], range(window + 1)))
+        chances = np.random.default_rng([int(self.noise * 1e9), window]).random((COUNTED_STEPS, 1))
+        return (chances < kept).mean(axis=0).tolist()
 
     def regret(self, draft, window):
         """How far a pick is below the best that there is, the baseline included."""
@@ -53,7 +64,7 @@ def _bend(random, windows, sizes):
     return 1 + [*shapes, size / 10 * (-windows % 4)][random.integers(4)]
 
 
-def make_world(seed, *, gains=True, method=Method.DRAFT_MODEL, bends=(0.05, 0.2)):
+def make_world(seed, *, gains=True, method=Method.DRAFT_MODEL, bends=(0.05, 0.2), most_drafts=3):
     random = np.random.default_rng(seed)
     profile = [Profile.NEURON_FORK, Profile.UPSTREAM][random.integers(2)]
     windows = np.arange(*[(5, 16), (2, 13), (2, 16)][random.integers(3)])
@@ -64,10 +75,11 @@ def make_world(seed, *, gains=True, method=Method.DRAFT_MODEL, bends=(0.05, 0.2)
     bend = _bend(random, windows, bends)
     misses, easy_share = random.uniform(0.08, 0.45), random.uniform(0, 0.4)
 
-    drafts, speedups, tokens = [], {}, {}
-    for number, size in enumerate(sizes):
+    drafts, speedups, tokens, mixes = [], {}, {}, {}
+    for number, size in enumerate(sizes[:most_drafts]):
         name = f"org/draft-{number}"
         curve = np.array(_curve(1 - misses, easy_share, guesses))
+        mixes[name] = 1 - misses, easy_share
         misses *= random.uniform(0.55, 0.95)
         cost = (1 + overhead + windows * (per_size * size + floor + check) * random.lognormal(0, 0.1)) * bend
         replayed = {"chat": list(1 + (curve - 1) * random.lognormal(0.02, 0.03))}
@@ -94,7 +106,7 @@ def make_world(seed, *, gains=True, method=Method.DRAFT_MODEL, bends=(0.05, 0.2)
         target_parameters=TARGET_PARAMETERS,
         drafts=drafts,
     )
-    return World(replay, profile, speedups, tokens, random.uniform(0.005, 0.025), random)
+    return World(replay, profile, speedups, tokens, random.uniform(0.005, 0.025), random, mixes)
 
 
 def trial_of(candidate, **fields):

@@ -5,6 +5,7 @@ from itertools import cycle
 
 import yaml
 
+from specinference.api.methods import Method
 from specinference.api.results import Ratio
 from specinference.api.tuning import DraftPrediction, Recommendation, Trial, TuningPhase, TuningStatus
 from specinference.api.workloads import Verdict
@@ -47,7 +48,9 @@ def _headline(status: TuningStatus) -> str:
         return "The tuning failed" if status.phase is TuningPhase.FAILED else "The tuning has not finished"
     if advice.keep_baseline:
         return "Keep the baseline"
-    return f"Use {advice.draft_model or 'n-gram lookup'} with a window of {advice.num_speculative_tokens}"
+    window = "for each load" if advice.window_by_batch_size else f"of {advice.num_speculative_tokens}"
+    draft = advice.draft_model or Method(advice.method or Method.NGRAM).traits.title
+    return f"Use {draft} with a window {window}"
 
 
 def _patch(advice: Recommendation) -> str:

@@ -86,7 +86,7 @@ async def _with_parent(
         )
         return await _end(tuning, record.failed(tuning.spec, Reason.SHARED_HASH_CHANGED, message), context)
     # A trial copies the spec, and must run what the baseline runs. An edit in preflight is not that yet.
-    if shared_hash != revisions.shared_hash(revisions.pinned(parent.spec, parent.status.models)):
+    if shared_hash != revisions.shared_hash(revisions.as_deployed(parent)):
         message = f"Waiting for the spec of {parent.name} to pass preflight."
         return await holds.hold(tuning, record, reconciling(Reason.WAITING_FOR_PODS, message), context)
 
@@ -123,7 +123,7 @@ async def _search(
         elif shown.has_ended:
             context.announce(Reason.TRIAL_COMPLETE, status.summary(shown))
     if record.open_trial is None:
-        record, shown = await asyncio.to_thread(decide, tuning, record, replay), None
+        record, shown = await asyncio.to_thread(decide, tuning, parent.spec, record, replay), None
     if (trial := record.open_trial) is None:
         return await _end(tuning, record, context)
 

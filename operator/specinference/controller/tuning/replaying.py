@@ -66,7 +66,9 @@ async def _start(
             return Unfinished(TuningPhase.WAITING, reconciling(Reason.QUEUED, message))
         await context.children.apply(config_map(tuning, record))
         plan = scope.replay_plan(tuning, parent, url_of(pod))
-        image = context.settings.replay_image or replay_image(context.settings.image)
+        image = context.settings.image
+        if plan.needs_replies:
+            image = context.settings.replay_image or replay_image(image)
         await context.children.apply(replay_job(name, tuning, parent.spec, plan, image))
     return _running(jobs.Running())
 

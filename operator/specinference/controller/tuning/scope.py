@@ -2,20 +2,29 @@
 
 from specinference.api.inference import InferenceSpec, window_refusal
 from specinference.api.jobs import PreflightPlan
-from specinference.api.profiles import Method, method_refusal
+from specinference.api.methods import DraftKind, Method, release_refusal
+from specinference.api.profiles import method_refusal
 from specinference.api.replay import NGRAM_LENGTH, Draft, ReplayPlan
 from specinference.api.resources import SpeculativeInference, SpeculativeTuning
+from specinference.api.speculation import WINDOW_TABLE_RELEASES, draft_refusal
 from specinference.api.tuning import TuningSpec
 from specinference.api.workloads import PromptSubset
+from specinference.engines.checks import ngram_match
 from specinference.manifests import revisions
 from specinference.manifests.tuning import concurrency
 
 
 def drafts(spec: TuningSpec, parent: InferenceSpec) -> list[Draft]:
     own = parent.speculation
-    method = Method(spec.method or (Method.DRAFT_MODEL if own.method is Method.NGRAM else own.method))
-    named = [Draft(method=method, draft_model=model) for model in spec.draft_models]
-    chosen = named or [Draft(method=own.method, draft_model=own.draft_model)]
+    if spec.draft_models:
+        method = spec.method or (
+            Method.DRAFT_MODEL if own.method.traits.draft is DraftKind.NONE else own.method
+        )
+        chosen = [Draft(method=method, draft_model=model) for model in spec.draft_models]
+    elif spec.method and not spec.method.traits.draft.is_required:
+        chosen = [Draft(method=spec.method)]
+    else:
+        chosen = [Draft(method=own.method, draft_model=own.draft_model)]
     ngram = Draft(method=Method.NGRAM)
     return [*chosen, ngram] if spec.ngram and ngram not in chosen else chosen
 
@@ -27,11 +36,15 @@ def windows(spec: TuningSpec, parent: InferenceSpec) -> list[int]:
 
 def refusal(spec: TuningSpec, parent: InferenceSpec) -> str | None:
     """Checks what CEL cannot, since it depends on the pair. Each fault would cost a compile to find."""
-    profile = parent.profile
+    profile, release = parent.profile, parent.engine.release
     for draft in drafts(spec, parent):
+        field = "ngram" if spec.ngram and draft.method is Method.NGRAM else "method"
         if draft.method not in profile.traits.methods:
-            field = "ngram" if draft.method is Method.NGRAM else "method"
             return f"spec.{field}: {method_refusal(profile, draft.method)}."
+        if release and not draft.method.traits.runs_on(release):
+            return f"spec.{field}: {release_refusal(draft.method, release)}."
+        if draft.draft_model and draft.method.traits.draft is DraftKind.NONE:
+            return f"spec.draftModels: {draft_refusal(draft.method)}."
     if not windows(spec, parent):
         return f"spec.numSpeculativeTokens.max: {window_refusal(profile)}."
     for index, workload in enumerate(spec.workloads):
@@ -39,6 +52,11 @@ def refusal(spec: TuningSpec, parent: InferenceSpec) -> str | None:
             problem = f"{profile} compiles speculation greedy, so every trial would be Invalid"
             return f"spec.workloads[{index}].temperature: {problem}. Set it to 0."
     return None
+
+
+def has_window_table(parent: InferenceSpec) -> bool:
+    """Tells whether the engine is known to take a window for each size of batch."""
+    return not parent.profile.is_neuron and WINDOW_TABLE_RELEASES.hold(parent.engine.release)
 
 
 def replay_plan(tuning: SpeculativeTuning, parent: SpeculativeInference, baseline_url: str) -> ReplayPlan:
@@ -52,6 +70,7 @@ def replay_plan(tuning: SpeculativeTuning, parent: SpeculativeInference, baselin
         drafts=drafts(spec, parent.spec),
         windows=windows(spec, parent.spec),
         ngram_lengths=_ngram_lengths(parent.spec),
+        ngram_match=ngram_match(pinned.engine),
         preflight=PreflightPlan.of(pinned) if pinned.preflight_policy == "Enforce" else None,
         workloads=spec.workloads,
         prompts_per_workload=spec.replay_prompts,

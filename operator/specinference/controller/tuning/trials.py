@@ -9,16 +9,16 @@ from specinference.api.profiles import Variant
 from specinference.api.reasons import Reason
 from specinference.api.resources import SpeculativeBenchmark, SpeculativeInference
 from specinference.api.status import READY, STALLED, Condition
-from specinference.api.tuning import UNPLACED, Measured, Trial, TrialPhase, TuningSpec
+from specinference.api.tuning import UNPLACED, Trial, TrialPhase, TuningSpec
 from specinference.api.workloads import PromptSubset, Verdict
 from specinference.controller.common.pairs import find_inference
 from specinference.controller.common.pods import has_ended
 from specinference.controller.common.retries import MAX_ATTEMPTS
 from specinference.controller.runtime.cache import View
 from specinference.controller.runtime.clock import seconds_since
+from specinference.controller.tuning import measurements
 from specinference.manifests.model_pod import selector
 from specinference.manifests.tuning import benchmark_name
-from specinference.tuning.weights import weighted
 
 SUBSETS = {TrialPhase.MEASURING: PromptSubset.SELECTION, TrialPhase.CONFIRMING: PromptSubset.HELD_OUT}
 
@@ -59,13 +59,7 @@ def _failure(resource: SpeculativeInference | SpeculativeBenchmark) -> Condition
 
 
 def _with_result(trial: Trial, status: BenchmarkStatus, spec: TuningSpec) -> Trial:
-    counted = {each.workload: each.tokens_per_step for each in status.scenarios if each.tokens_per_step}
-    weights = {workload.name: workload.weight for workload in spec.workloads}
-    measured = Measured(
-        verdict=status.verdict or Verdict.INCONCLUSIVE,
-        speedup=status.speedup,
-        tokens_per_step=round(weighted(counted, weights), 2) if counted.keys() == weights.keys() else None,
-    )
+    measured = measurements.measured(status, spec)
     if trial.phase is TrialPhase.MEASURING:
         trial = trial.but(measured=measured, phase=TrialPhase.CONFIRMING)
     else:
