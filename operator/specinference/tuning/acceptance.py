@@ -22,7 +22,7 @@ Counted = dict[int, Measured]
 """What the trials of one draft measured, by their number of guesses."""
 
 _MIXES = 20_000
-_ORDINARY_RATE, _EASY_RATE, _EASY_SHARE = (5, 2), (9, 1), (1, 3)
+_ORDINARY_RATE, _EASY_RATE, _EASY_SHARE = (8, 3), (20, 1), (1, 3)
 """These are beta distributions. Published heads keep 60 to 85% of their first guesses."""
 _MATCH_SHARE = (1, 2)
 _BEST_RATE = 0.999

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import softmax
 
 from specinference.api.profiles import Profile
 from specinference.api.replay import ReplayedDraft, ReplayResult
@@ -16,9 +17,9 @@ from specinference.api.results import Ratio
 from specinference.api.tuning import DraftPrediction, Trial, WindowPrediction
 from specinference.api.workloads import Verdict
 from specinference.tuning.acceptance import Floats, tokens_per_step
-from specinference.tuning.step_cost import step_costs
+from specinference.tuning.step_cost import sharp_bends, step_costs
 
-_DRAWS = 2000
+_DRAWS = 4000
 _REPLAY_ERROR = 0.025
 _OWN_ERROR = 0.005
 _LEAST_NOISE = 0.005
@@ -49,10 +50,8 @@ class Forecast:
         return math.exp(self.mean[index])
 
     def given(self, index: int, speedup: Ratio) -> "Forecast":
-        # An interval that is open at one end says next to nothing.
-        noise = math.log(speedup.high / speedup.low) / _INTERVAL_WIDTH if speedup.low > 0 else 1
         shared = self.covariance[index]
-        gain = shared / (shared[index] + max(noise, _LEAST_NOISE) ** 2)
+        gain = shared / (shared[index] + _noise(speedup) ** 2)
         mean = self.mean + gain * (math.log(speedup.value) - self.mean[index])
         return replace(self, mean=mean, covariance=self.covariance - np.outer(gain, shared))
 
@@ -83,9 +82,26 @@ def evidence(trial: Trial) -> Ratio | None:
 def forecast(replay: ReplayResult, profile: Profile, trials: Sequence[Trial] = ()) -> Forecast:
     telling = [(trial, speedup) for trial in trials if (speedup := evidence(trial))]
     belief = _prior(replay, profile, [trial for trial, _ in telling])
+    bends, chances = sharp_bends(replay.windows)
+    # There is one belief for each bend. They share their spread, and the trials tell which are likely.
+    means = belief.mean - np.tile(bends, len(replay.drafts))
+    prior_mean, covariance, odds = chances @ means, belief.covariance, np.log(chances)
     for trial, speedup in telling:
-        belief = belief.given(belief.index(trial), speedup)
-    return belief
+        index = belief.index(trial)
+        variance = covariance[index, index] + _noise(speedup) ** 2
+        surprise, gain = math.log(speedup.value) - means[:, index], covariance[index] / variance
+        means, covariance = means + np.outer(surprise, gain), covariance - np.outer(gain, covariance[index])
+        odds = odds - surprise**2 / (2 * variance)
+    chances = softmax(odds)
+    mean = chances @ means
+    between = (means - mean).T * chances @ (means - mean)
+    return Forecast(belief.candidates, prior_mean, mean, covariance + between)
+
+
+def _noise(speedup: Ratio) -> float:
+    # An interval that is open at one end says next to nothing.
+    noise = math.log(speedup.high / speedup.low) / _INTERVAL_WIDTH if speedup.low > 0 else 1
+    return max(noise, _LEAST_NOISE)
 
 
 def _prior(replay: ReplayResult, profile: Profile, trials: Sequence[Trial]) -> Forecast:

@@ -58,3 +58,10 @@ def test_long_replies_count_for_more_than_short_ones():
     replies = [runs_of_matches([True] * 9), runs_of_matches([False] * 3), [], [1]]
 
     assert tokens_per_step(replies, [3]) == [(8 + 2) / (2 + 2)]
+
+
+def test_a_later_engine_guesses_from_the_last_match_and_not_the_first():
+    transcript = Transcript(prompt=[1, 2, 7, 1, 2, 8, 9, 1, 2], reply=[8, 9, 1])
+
+    assert ngram_runs(transcript, (2, 2))[0] == 0
+    assert ngram_runs(transcript, (2, 2), "last")[0] == 3

@@ -32,8 +32,8 @@ def test_the_prior_alone_falls_far_short_of_that():
 
 @pytest.mark.parametrize(
     ("kind", "share"),
-    [({"bends": (0.1, 0.3)}, 0.8), ({"method": Method.EAGLE}, 0.6)],
-    ids=["cliffs", "eagle"],
+    [({"bends": (0.1, 0.3)}, 0.8), ({"method": Method.EAGLE, "most_drafts": 2}, 0.85)],
+    ids=["cliffs", "heads"],
 )
 def test_it_degrades_gently_with_steeper_jumps_or_without_a_replay(kind, share):
     assert fmean(pick_is_close(make_world(seed, **kind)) for seed in range(100)) >= share
