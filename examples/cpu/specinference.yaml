@@ -12,8 +12,10 @@ spec:
   engine:
     image: localhost/vllm-cpu:0.9.1
     profile: Upstream
+    version: "0.9.1"
     maxModelLen: 512
     maxNumSeqs: 4
+    # Later releases have neither flag: see vllm-0.32.yaml.
     extraArgs: [--swap-space=0, --disable-log-requests]
     resources:
       requests: {memory: 6Gi}

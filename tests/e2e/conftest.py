@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+from functools import partial
 
 import pytest
 
@@ -10,9 +11,14 @@ from tests.demo import release
 from tests.harness import images
 from tests.harness.pod_cluster import PodCluster, why_pods_cannot_run
 from tests.harness.tenant import Tenant
+from tests.harness.vllm_releases import V0_32
 
 PATIENCE = 600
-LARGE_IMAGES = {"vllm_image": images.vllm_cpu, "replay_image": images.replay}
+LARGE_IMAGES = {
+    "vllm_image": images.vllm_cpu,
+    "vllm_0_32_image": partial(images.vllm_cpu, V0_32),
+    "replay_image": images.replay,
+}
 
 _numbers = itertools.count(1)
 
@@ -31,7 +37,12 @@ def pod_cluster(request):
 
 @pytest.fixture(scope="package")
 def vllm_image(pod_cluster):
-    """Asks for vLLM for CPU on the node."""
+    """Asks for vLLM 0.9.1 for CPU on the node."""
+
+
+@pytest.fixture(scope="package")
+def vllm_0_32_image(pod_cluster):
+    """Asks for vLLM 0.32 for CPU on the node."""
 
 
 @pytest.fixture(scope="package")

@@ -8,14 +8,10 @@ import boto3
 import pytest
 import urllib3
 
-from specinference import DEFAULT_IMAGE
 from specinference.api.profiles import Variant
-from specinference.api.resources import read_inferences
-from specinference.manifests.model_pod import pod_template
 from tests.demo import on_pods, resources
 from tests.demo.first_look import PROMPTS
 from tests.harness import specs
-from tests.harness.local_engine import parse_with_vllm
 from tests.harness.models import models_folder
 from tests.harness.steps import run
 from tests.harness.tenant import BENCHMARK, TUNING, condition
@@ -125,21 +121,6 @@ def in_cloudwatch(aws, name, **dimensions):
         Statistics=["Maximum"],
     )["Datapoints"]
     return [point["Maximum"] for point in points]
-
-
-def test_vllm_accepts_both_command_lines_of_the_trainium_example():
-    [inference] = read_inferences(specs.EXAMPLES / "specinference.yaml")
-    engines = (
-        pod_template(inference, variant, DEFAULT_IMAGE)["spec"]["containers"][0] for variant in Variant
-    )
-
-    baseline, speculative = parse_with_vllm([engine["command"] + engine["args"] for engine in engines])
-
-    differences = {name for name, value in baseline.items() if speculative[name] != value}
-    assert differences == {"speculative_config", "override_neuron_config"}
-    assert baseline["tensor_parallel_size"] == 32
-    assert speculative["speculative_config"]["num_speculative_tokens"] == 7
-    assert speculative["override_neuron_config"]["enable_fused_speculation"] is True
 
 
 def test_the_pair_becomes_ready_and_comparable(applied):

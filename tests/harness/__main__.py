@@ -5,7 +5,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from tests.harness import cpu_torch, vllm_build
+from tests.harness import cpu_torch, models, vllm_build
 from tests.harness.steps import HarnessError, run
 from tests.harness.vllm_releases import RELEASES, V0_9, V0_32
 
@@ -15,17 +15,29 @@ PREFIXES = {
 }
 
 
-def build_images(arguments):
-    from tests.harness import image_store, images  # these need the package, which `prefix` must do without
+def _images():
+    from tests.harness import images  # this needs the package, which `prefix` must do without
 
-    arguments.out.mkdir(parents=True, exist_ok=True)
-    wanted = {
+    return {
         "specinference": images.specinference,
         "replay": images.replay,
         "vllm-cpu": partial(images.vllm_cpu, V0_9),
         f"vllm-cpu-{V0_32.version}": partial(images.vllm_cpu, V0_32),
     }
-    for name, make in wanted.items():
+
+
+def prepare(_):
+    for make in _images().values():
+        make()
+    for size in ("135M", "360M"):
+        models.model_folder(size)
+
+
+def build_images(arguments):
+    from tests.harness import image_store
+
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    for name, make in _images().items():
         image, path = make(), arguments.out / f"{name}.tar"
         with path.open("wb") as file:
             image_store.write_archive(file, image.name, image.folder)
@@ -58,6 +70,7 @@ def main():
         "prefix", lambda given: print(PREFIXES[given.name]()), "build a prefix and print its path"
     )
     prefix.add_argument("name", choices=PREFIXES)
+    command("prepare", prepare, "build and download what the end-to-end tests need")
     command("constraints", write_constraints, "pin this environment's versions in constraints.txt")
 
     arguments = parser.parse_args()

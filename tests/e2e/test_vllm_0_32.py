@@ -1,0 +1,100 @@
+"""A pair on vLLM 0.32, through a benchmark and two tunings. It starts once, and the tests run in order."""
+
+import json
+
+import pytest
+import yaml
+
+from tests.demo import on_pods, resources
+from tests.demo.first_look import PROMPTS
+from tests.e2e.test_real_vllm import ended
+from tests.harness import specs
+from tests.harness.models import models_folder
+from tests.harness.tenant import BENCHMARK, TUNING
+
+PAIR = "smollm2"
+WORKLOADS = [{"name": "predictable", "prompts": "builtin://predictable", "maxPrompts": 5, "maxTokens": 12}]
+
+
+@pytest.fixture(scope="module")
+def pair(module_tenant, vllm_0_32_image, replay_image):
+    inference = yaml.safe_load((specs.EXAMPLES / "cpu/vllm-0.32.yaml").read_text())
+    resources.download_models(inference)
+    module_tenant.cluster.add_claim(module_tenant.namespace, "models", models_folder(), read_only=True)
+    module_tenant.apply(inference)
+    module_tenant.ready(PAIR)
+    return module_tenant
+
+
+def benchmark(pair, name, concurrency, workloads=WORKLOADS):
+    pair.apply(specs.benchmark(name, PAIR, workloads=workloads, concurrency=concurrency))
+    stored = pair.get("ConfigMap", ended(pair, name, BENCHMARK)["result"])
+    return json.loads(stored["data"]["result.json"])
+
+
+def tune(pair, name, **spec):
+    brief = {"inferenceRef": {"name": PAIR}, "workloads": WORKLOADS, "replayPrompts": 3, "maxTrials": 1}
+    pair.apply(specs.resource(TUNING, name, brief | {"marginPercent": 0} | spec))
+    return ended(pair, name, TUNING)
+
+
+def test_the_sidecars_count_tokens_per_step(pair):
+    servers = on_pods.servers(pair, PAIR)
+
+    baseline, speculative = (server.measure(PROMPTS["predictable"], 24) for server in servers.values())
+
+    assert baseline.tokens_per_step == 1
+    assert 2 < speculative.tokens_per_step <= 4
+
+
+def test_a_benchmark_of_a_draft_shows_the_window_of_each_load_in_its_counters(pair):
+    result = benchmark(pair, "draft", [1, 3])
+
+    quiet, busy = (scenario["speculative"] for scenario in result["scenarios"])
+    assert result["verdict"] != "Invalid"
+    assert 1 + sum(quiet["acceptanceByPosition"]) == pytest.approx(quiet["tokensPerStep"], rel=0.25)
+    assert quiet["acceptanceByPosition"][2] > 2 * busy["acceptanceByPosition"][2]
+
+
+def test_a_tuning_of_a_draft_measures_its_trial_at_each_load(pair):
+    tuning = tune(pair, "draft", concurrencies=[1, 2], numSpeculativeTokens={"min": 2, "max": 3})
+
+    [trial] = tuning["trials"]
+    assert trial["phase"] == "Complete"
+    assert [load["concurrency"] for load in trial["heldOut"]["loads"]] == [1, 2]
+    assert len(trial["measured"]["acceptanceByPosition"]) == trial["numSpeculativeTokens"]
+    assert "concurrency 2" in tuning["recommendation"]["message"]
+
+
+def test_ngram_goes_through_a_benchmark_and_a_tuning(pair):
+    baseline = pair.pod_uids("baseline", PAIR)
+    pair.delete(BENCHMARK, "draft")  # or the edit would have it run again
+    lines = [
+        f"Repeat this exactly: the {count} red lanterns hang over the quiet harbour wall."
+        for count in range(2, 22)
+    ]
+    prompts = {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": {"name": "echo"},
+        "data": {"echo.txt": "\n".join(lines)},
+    }
+    workloads = [{"name": "echo", "prompts": "configmap://echo/echo.txt", "maxPrompts": 5, "maxTokens": 16}]
+    lookup = {
+        "method": "Ngram",
+        "draftModel": None,
+        "windowByBatchSize": None,
+        "extraConfig": {"prompt_lookup_min": 2},
+    }
+    pair.apply(prompts)
+    pair.edit(PAIR, speculation=lookup)
+    pair.ready(PAIR)
+
+    [scenario] = benchmark(pair, "ngram", [1], workloads)["scenarios"]
+    [trial] = tune(pair, "ngram", concurrency=1, workloads=workloads)["trials"]
+
+    assert (scenario["speculationRan"], scenario["speculative"]["errors"]) == (True, 0)
+    assert scenario["speculative"]["tokensPerStep"] > 1.2
+    assert (trial["method"], trial["phase"]) == ("Ngram", "Complete")
+    assert trial["measured"]["tokensPerStep"] == pytest.approx(trial["predicted"]["tokensPerStep"], rel=0.3)
+    assert pair.pod_uids("baseline", PAIR) == baseline
