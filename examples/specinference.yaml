@@ -1,4 +1,5 @@
 # Qwen3-32B with and without a Qwen3-1.7B draft. The two pods take 8 devices each, and so share one node.
+# This is the only image of AWS that runs a plain draft, and it is no longer supported: see neuron-native.yaml.
 apiVersion: specinference.io/v1alpha1
 kind: SpeculativeInference
 metadata: {name: qwen3}

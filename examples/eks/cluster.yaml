@@ -4,7 +4,7 @@ kind: ClusterConfig
 metadata:
   name: specinference
   region: ${AWS_REGION}
-  version: "1.34"
+  version: "1.36"
 # A capacity block lies in one zone, and the cluster needs a subnet there. EKS asks for a second zone.
 availabilityZones:
   - ${BLOCK_ZONE}

@@ -1,20 +1,22 @@
-# The pair of ../specinference.yaml, with the identity and the cache of this folder, reporting to CloudWatch.
+# The pair of ../neuron-native.yaml, with the identity and the cache of this folder, reporting to CloudWatch.
 apiVersion: specinference.io/v1alpha1
 kind: SpeculativeInference
-metadata:
-  name: qwen3
+metadata: {name: llama}
 spec:
-  model: Qwen/Qwen3-32B
+  model: meta-llama/Llama-3.1-8B-Instruct
   speculation:
-    draftModel: Qwen/Qwen3-1.7B
-    numSpeculativeTokens: 7
+    method: Eagle3
+    draftModel: RedHatAI/Llama-3.1-8B-Instruct-speculator.eagle3
+    numSpeculativeTokens: 3
   engine:
-    image: public.ecr.aws/neuron/pytorch-inference-vllm-neuronx:0.9.1-neuronx-py311-sdk2.26.1-ubuntu22.04
-    tensorParallelSize: 32
-    maxModelLen: 1024
-    maxNumSeqs: 4
+    image: public.ecr.aws/neuron/pytorch-inference-vllm-neuronx:0.29.0.1.2.0-neuronx-py314-sdk2.33.0-ubuntu26.04
+    tensorParallelSize: 8
+    maxModelLen: 2048
+    maxNumSeqs: 2
   hardware:
     instanceType: trn2.48xlarge
+  hub:
+    tokenSecretRef: {name: hugging-face, key: token}
   pod:
     serviceAccountName: specinference-models
   cache:
