@@ -1,5 +1,4 @@
-# Qwen3-32B with and without a Qwen3-1.7B draft. The two pods take 8 devices each, and so share one node.
-# This is the only image of AWS that runs a plain draft, and it is no longer supported: see neuron-native.yaml.
+# Qwen3-32B with and without a Qwen3-1.7B draft, on one node. AWS no longer supports this image: see neuron-native.yaml.
 apiVersion: specinference.io/v1alpha1
 kind: SpeculativeInference
 metadata: {name: qwen3}

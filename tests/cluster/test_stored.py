@@ -27,9 +27,8 @@ def test_what_release_0_1_0_stored_gives_the_same_statuses_with_no_new_measureme
     def templates(objects):
         return [each["spec"]["template"] for each in objects if each["kind"] == "Deployment"]
 
-    name = stored(INFERENCE)["metadata"]["name"]
-    tenant.until(
-        "today's checks", lambda: condition(tenant.wait(name), "PreflightPassed")["reason"] == "Passed"
-    )
     assert templates(tenant.list("Deployment")) == templates(restored)
-    assert jobs == []
+    assert (
+        condition(tenant.wait(stored(INFERENCE)["metadata"]["name"]), "PreflightPassed")["status"] == "True"
+    )
+    assert (jobs, tenant.list("Job", "specinference.io/role!=preflight")) == ([], [])

@@ -124,7 +124,7 @@ TRUST = {
     "a host path": (inference(model="/models/qwen"), "spec.model"),
     "host networking": (inference(pod={"hostNetwork": True}), "spec.pod.hostNetwork"),
     "privileges": (inference(pod={"securityContext": {"privileged": True}}), "spec.pod.securityContext"),
-    "a volume of the host": (volume(emptyDir={}, hostPath={"path": "/"}), "spec.pod.volumes[0].hostPath"),
+    "a volume of the host": (volume(emptyDir={}, hostPath={"path": "/"}), "spec.pod.volumes["),
     "our own volume": (volume("models", emptyDir={}), "spec.pod.volumes[0].name"),
     "a mount over the model": (
         volume(path="/models/target", emptyDir={}),

@@ -35,11 +35,11 @@ def predict(
     served_model_name: Annotated[
         str | None, typer.Option(metavar="NAME", help="Needed if the server lists several models.")
     ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON value.")] = False,
     ngram_match: Annotated[
         Literal["first", "last"],
         typer.Option(help="Which match the engine takes: last from vLLM 0.34, or 0.32 on a GPU."),
     ] = "first",
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON value.")] = False,
 ) -> None:
     """Predict what each draft and window would gain, from the baseline's replies alone."""
     from specinference.api.replay import ReplayPlan

@@ -30,7 +30,7 @@ def check_settings(spec: InferenceSpec) -> Iterator[Finding]:
         yield warning(
             JobReason.LOSSY_VERIFICATION,
             f"with {setting}, the speculative variant keeps guesses that the target would not have made, so "
-            "its answers differ. It gets no traffic until traffic.allowLossy is set",
+            "its answers differ. New settings like these get no traffic without traffic.allowLossy",
         )
 
 

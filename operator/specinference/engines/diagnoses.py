@@ -152,8 +152,10 @@ _STILL_WELL = ("Application startup complete", '"GET /health HTTP/1.1" 200')
 _CACHE_MISS = "Recompiling..."
 _CONSEQUENCE = re.compile(
     r"root cause|EngineDeadError|CancelledError|KeyboardInterrupt|^SystemExit|BrokenPipeError"
-    r"|Connection (closed|reset) by peer|died unexpectedly|initialization failed|failed to start"
+    r"|Connection (closed|reset) by peer|died unexpectedly|(Engine core|WorkerProc) initialization failed"
+    r"|Engine process failed to start|RuntimeError: cancelled|failed to be inspected"
 )
+_MENTION = re.compile(r" [A-Z][\w.]*(Error|Exception): ")
 _EXCEPTION_NAME = re.compile(r"(\w+\.)+[A-Z]\w*: |\w*(Error|Exception): ")
 """A name such as NoCredentialsError is followed by a message, and not by a secret."""
 # Where "token" begins a longer word, as in num_speculative_tokens or tokenizer, it names no secret.
@@ -179,7 +181,10 @@ def diagnose(log: str) -> str | None:
     # stdout and stderr reach a pod's log in no fixed order, so a consequence can stand before its cause.
     causes = [text for text in exceptions if advice_for(text) or not _CONSEQUENCE.search(text)]
     known = [line.text.strip() for line in lines if advice_for(line.text)]  # Neuron's runtime raises nothing
-    if (cause := next(iter(causes[-1:] + known[:1] + exceptions[:1]), None)) is None:
+    # A log in a format of its own, or a group of exceptions, still names the class.
+    mentions = [line.text.strip() for line in lines if _MENTION.search(line.text)]
+    inner = [text for text in mentions if not _CONSEQUENCE.search(text)]
+    if (cause := next(iter(causes[-1:] + known[:1] + inner[-1:] + exceptions[:1]), None)) is None:
         return None
     advice = next(filter(None, map(advice_for, (cause, *known))), None)
     return " ".join(filter(None, (advice, f'Cause: "{_quotable(cause)}"')))

@@ -58,7 +58,8 @@ def _exceptions(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
                 yield number, _whole(text, statement, [text for _, text in lines[index + 1 : index + 3]])
             statement, in_traceback, is_ignored = None, False, False
         elif _FATAL.search(text):
-            yield number, text
+            what = [line.strip() for _, line in lines[index + 1 : index + 2] if "what():" in line]
+            yield number, " ".join([text, *what])
 
 
 def _whole(text: str, statement: str | None, following: list[str]) -> str:

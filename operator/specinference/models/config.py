@@ -58,6 +58,11 @@ class ModelConfig(BaseModel):
     def architecture(self) -> str | None:
         return self.architectures[0] if self.architectures else self.model_type
 
+    def takes_mtp_window(self, window: int) -> bool:
+        """Tells whether vLLM can fill the window with whole rounds of the MTP head's layers."""
+        layers = 1 if (self.architecture or "").startswith("MiMoV2") else self.mtp_layers or 1  # it runs one
+        return window <= layers or window % layers == 0
+
     @property
     def context_length(self) -> int | None:
         return self.context_length_on(None)

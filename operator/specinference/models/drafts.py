@@ -113,7 +113,7 @@ def _check_mtp_head(plan: PreflightPlan, holder: ModelFacts) -> Iterator[Finding
             f"the config of {holder.name} names an MTP head, but its weights seem to lack it, as happens "
             "when a model is quantized or tuned: take a copy that kept the head",
         )
-    if layers and window and window > layers and window % layers:
+    if layers and window and not holder.config.takes_mtp_window(window):
         yield error(
             JobReason.SETTING_NOT_SUPPORTED,
             f"{holder.name} has {layers} MTP layers, and a longer window must be a multiple of that: set "

@@ -32,7 +32,7 @@ class ModelFacts:
         kind = f"{config.architecture} {config.model_type}".lower()
         if config.speculators_model_type:
             return method_named(config.speculators_model_type)
-        if "dflash" in kind or config.dflash_config is not None:
+        if re.search("dflash|museglimmerassistant", kind) or config.dflash_config is not None:
             return Method.DFLASH
         if "eagle3" in kind or config.draft_vocab_size or any(map(_EAGLE3_TENSORS.search, names)):
             return Method.EAGLE3

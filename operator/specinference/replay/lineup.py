@@ -10,6 +10,7 @@ from specinference.api.jobs import Finding
 from specinference.api.methods import DraftKind, Method
 from specinference.api.references import HubRef
 from specinference.api.replay import Draft, DroppedDraft, ReplayedDraft, ReplayPlan
+from specinference.models.config import read_config
 from specinference.models.preflight import preflight
 from specinference.models.stored import StoredModel, open_model
 from specinference.models.vocabulary import compare_tokenizers
@@ -45,6 +46,12 @@ def admit(draft: Draft, target: StoredModel, plan: ReplayPlan) -> Entrant | Drop
             raise
         return DroppedDraft(**draft.dump(), reason=error.reason, message=str(error))
     return Entrant(ReplayedDraft.model_validate(draft.dump() | facts), stored)
+
+
+def usable_windows(windows: list[int], entrants: list[Entrant], target: StoredModel) -> list[int]:
+    """Leaves out the windows at which an MTP head would not start, unless that leaves none."""
+    heads = [read_config(each.stored or target) for each in entrants if each.draft.method is Method.MTP]
+    return [window for window in windows if all(head.takes_mtp_window(window) for head in heads)] or windows
 
 
 def _findings(draft: Draft, stored: StoredModel, target: StoredModel, plan: ReplayPlan) -> list[Finding]:

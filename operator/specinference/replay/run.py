@@ -16,7 +16,7 @@ from specinference.bench.prompts import Prompt, load_prompts, parse_source
 from specinference.models.stored import download_model
 from specinference.models.weights import parameter_count
 from specinference.replay import walk
-from specinference.replay.lineup import Entrant, admit, open_reference
+from specinference.replay.lineup import Entrant, admit, open_reference, usable_windows
 
 if TYPE_CHECKING:
     from specinference.replay.recording import Recording
@@ -35,6 +35,7 @@ def replay(plan: ReplayPlan, progress: Progress, cache: Path | None = None) -> R
     target = open_reference(plan.model)
     lineup = [admit(draft, target, plan) for draft in plan.drafts]
     entrants = [entry for entry in lineup if isinstance(entry, Entrant)]
+    plan = plan.model_copy(update={"windows": usable_windows(plan.windows, entrants, target)})
     result = ReplayResult(
         windows=plan.windows,
         weights={workload.name: workload.weight for workload in plan.workloads},

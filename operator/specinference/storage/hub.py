@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from json import JSONDecodeError
+from pathlib import Path
 from urllib.parse import quote
 
 import httpx2
@@ -19,6 +20,7 @@ import requests
 from huggingface_hub import HfApi, get_hf_file_metadata, get_token, set_client_factory
 from huggingface_hub.hf_api import RepoFile, RepoSibling
 from requests.adapters import HTTPAdapter
+from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
 from specinference import __version__
 from specinference.api.errors import InputError
@@ -128,9 +130,12 @@ def _endpoint() -> str:
 
 def _client() -> httpx2.Client:
     """Makes huggingface_hub's client. It trusts the CAs that the downloads do, and never waits for ever."""
-    bundle = os.environ.get("REQUESTS_CA_BUNDLE")
+    bundle = (
+        os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE") or DEFAULT_CA_BUNDLE_PATH
+    )
+    folder, file = (bundle, None) if Path(bundle).is_dir() else (None, bundle)
     return httpx2.Client(
-        verify=ssl.create_default_context(cafile=bundle) if bundle else True,
+        verify=ssl.create_default_context(cafile=file, capath=folder),
         timeout=_SILENT_SECONDS,
         follow_redirects=True,
         event_hooks={"request": [_keep_pages_at_the_endpoint]},
@@ -140,7 +145,7 @@ def _client() -> httpx2.Client:
 def _keep_pages_at_the_endpoint(request: httpx2.Request) -> None:
     """Redirects the link to a next page. A mirror's may name another host, which must not get the token."""
     if "cursor" in request.url.params:
-        _, api, path = str(request.url).partition("/api/")
+        _, api, path = str(request.url).partition("/api/models/")
         request.url = httpx2.URL(_endpoint() + api + path)
         request.headers["Host"] = request.url.netloc.decode()
 

@@ -7,6 +7,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from specinference.api.profiles import Method, Profile, Variant
+from specinference.api.speculation import WindowRow
 from specinference.api.workloads import Verdict
 from specinference.bench import watch
 from specinference.bench.client import Client, open_session
@@ -121,6 +122,16 @@ async def test_the_counters_must_show_speculation_on_the_right_arm(engine, basel
     )
     assert result.verdict is Verdict.INVALID
     assert reason in result.reason
+
+
+async def test_a_load_at_which_the_table_switches_speculation_off_is_not_invalid(engine):
+    table = [WindowRow(up_to=1, num_speculative_tokens=3), WindowRow(up_to=2, num_speculative_tokens=0)]
+    settings = {"concurrency": [1, 2], "window_by_batch_size": table, "warnings": ["Mind the batch."]}
+
+    result = await run(engine(**QUICK), engine(**QUICK), **settings)
+
+    assert [scenario.verdict is Verdict.INVALID for scenario in result.scenarios] == [True, False]
+    assert "Mind the batch." in result.warnings
 
 
 @pytest.mark.parametrize(

@@ -54,6 +54,13 @@ def test_a_pair_that_runs_without_it_keeps_its_hashes_through_edits_that_spare_t
     assert has_it(name, edited) == [False, False]
 
 
+def test_a_method_that_has_no_need_of_it_does_not_restart_the_baseline_to_be_rid_of_it(name):
+    new = wanted(PAIRS[name])
+    other = {"VLLM_USE_V1": {"method": "Ngram", "draftModel": None}}.get(name, {"method": "DFlash"})
+
+    assert wanted(PAIRS[name], new, speculation=other)[Variant.BASELINE] == new[Variant.BASELINE]
+
+
 def test_an_edit_that_restarts_both_takes_it_and_undoing_that_midway_does_not(name):
     old, edit = uncorrected(PAIRS[name]), {"pod": {"labels": {"team": "a"}}}
     new = wanted(PAIRS[name], old, **edit)

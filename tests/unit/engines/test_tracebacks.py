@@ -79,3 +79,31 @@ def test_a_validation_error_is_quoted_with_what_was_invalid(field):
 )
 def test_the_name_of_an_exception_is_never_taken_for_that_of_a_secret(line):
     assert cause(traceback(SERVER, "sign()", line)) == line
+
+
+@pytest.mark.parametrize(
+    "consequence",
+    [
+        "RuntimeError: cancelled",
+        "ValueError: Model architectures ['A'] failed to be inspected. Check the logs",
+    ],
+)
+def test_what_vllm_raises_afterwards_is_not_the_cause(consequence):
+    real = "RuntimeError: CUDA driver initialization failed"
+    assert (
+        cause(CONSEQUENCE + traceback(CORE, "init()", real) + traceback(SERVER, "wait()", consequence))
+        == real
+    )
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "terminate called after throwing an instance of 'c10::Error'\n  what():  the real cause\n",
+        "2026-05-06 07:08:09,123 - vllm - ERROR - RuntimeError: the real cause\n",
+        f"{CORE}Worker failed with RuntimeError: the real cause\n",
+        "  | ExceptionGroup: unhandled errors\n  +-+--- 1 ---\n    | KeyError: the real cause\n",
+    ],
+)
+def test_a_cause_outside_an_ordinary_traceback_is_found_too(log):
+    assert cause(log + CONSEQUENCE).endswith("the real cause")

@@ -23,7 +23,9 @@ from tests.unit.bench.samples import QUICK
 from tests.unit.limits.capped import RUN_SECONDS, call, command, refusal
 from tests.unit.limits.test_resources import parse_as_the_operator
 
-PRIVILEGE = re.compile(r"host[A-Z]|privilege|securityContext|capabilities|sysctl|volumes|volumeMounts", re.I)
+PRIVILEGE = re.compile(
+    r"host[A-Z]|privilege|securityContext|capabilities|sysctl|propagation|csi|projected", re.I
+)
 PAIR = trainium_inference(
     model="pvc://models/target",
     cache={"claimName": "cache"},

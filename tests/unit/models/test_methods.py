@@ -29,6 +29,11 @@ HEADS = {
         {"fc.weight": [WIDTH, 5 * WIDTH]},
         {"architectures": ["DFlashDraftModel"]},
     ),
+    "DFlash by another class": (
+        "DFlash",
+        {"fc.weight": [WIDTH, 5 * WIDTH]},
+        {"architectures": ["MuseGlimmerAssistantModel"]},
+    ),
     "DFlash by its settings": ("DFlash", {"fc.weight": [WIDTH, 2 * WIDTH]}, {"dflash_config": {}}),
 }
 

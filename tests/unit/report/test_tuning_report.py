@@ -43,7 +43,7 @@ def test_trials_are_drawn_on_the_predictions_unless_they_are_invalid():
 def test_ngram_is_recommended_with_a_patch_that_removes_the_draft():
     advice = Recommendation(method="Ngram", num_speculative_tokens=4, message="Use it.")
     page = render_tuning_report("t", TuningStatus(phase="Complete", recommendation=advice))
-    assert "Use n-gram lookup with a window of 4" in text_of(page)
+    assert "Use n-gram with a window of 4" in text_of(page)
     assert patch_of(page)["spec"]["speculation"]["draftModel"] is None
 
 

@@ -133,6 +133,23 @@ def test_a_list_of_files_that_may_be_cut_short_is_read_in_pages(hub, model, most
     assert not any(request.at_cdn for request in hub.requests)
 
 
+@pytest.mark.parametrize("variable", ["REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"])
+def test_both_clients_take_their_cas_from_the_same_file_or_folder(
+    hub, model, monkeypatch, tmp_path, variable
+):
+    def trusting(path):
+        monkeypatch.delenv("REQUESTS_CA_BUNDLE", raising=False)
+        monkeypatch.setenv(variable, str(path))
+        huggingface_hub.close_session()
+        return HubSource(HubRef("org/model"))
+
+    commit = hub.publish("org/model", model)
+    with pytest.raises(InputError, match="REQUESTS_CA_BUNDLE"):
+        trusting(model / "config.json")
+    assert trusting(tmp_path).commit == commit
+    huggingface_hub.close_session()
+
+
 def test_a_revision_may_hold_slashes(hub, model):
     commit = hub.publish("org/model", model, branch="refs/pr/9")
     hub.publish("org/model", model)

@@ -39,6 +39,22 @@ def test_true_tokens_are_counted_though_the_engines_token_counter_holds_steps():
     assert activity.first_token.buckets[0.25] == 4
 
 
+def test_guesses_kept_at_each_position_are_summed_over_engine_cores_and_taken_per_step():
+    def with_kept(*counts):
+        name = "vllm:spec_decode_num_accepted_tokens_per_pos_total"
+        lines = (
+            f'{name}{{engine="{core}",position="{place}"}} {count}\n'
+            for core in (0, 1)
+            for place, count in enumerate(counts)
+        )
+        return parse(as_v1(SPECULATIVE, draft_tokens=9) + "".join(lines))
+
+    assert with_kept(47, 23.5, 0).activity.acceptance_by_position == [1, 0.5, 0]
+    assert parse(SPECULATIVE).activity.acceptance_by_position is None
+    with pytest.raises(EngineRestartedError):
+        with_kept(47, 2).since(with_kept(47, 3))
+
+
 def test_a_baseline_takes_one_token_a_step():
     assert parse(capture("baseline")).activity.tokens_per_step == 1
 

@@ -91,15 +91,13 @@ class Revision(Stored):
 
 
 def _due(spec: InferenceSpec, running: Sequence[Revision]) -> dict[str, str]:
-    """Returns the corrections to apply: all, unless that alone would restart a variant that runs."""
+    """Returns the corrections to apply: what the spec needs, unless that alone would restart a variant."""
     needed = corrections(spec)
-    if not needed:
-        return {}
-    for revision in sorted(running, key=lambda revision: -len(revision.corrections or {})):
-        applied = {name: needed[name] for name in revision.corrections or {} if name in needed}
-        if revision.pod_hash == revisions.pod_hash(corrected(spec, applied)):
-            return applied
-    return needed
+    in_force = sorted((revision.corrections or {} for revision in running), key=len, reverse=True)
+    if all(applied == needed for applied in in_force):
+        return needed
+    hashes = {revision.pod_hash for revision in running}
+    return next((each for each in in_force if revisions.pod_hash(corrected(spec, each)) in hashes), needed)
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,9 @@ def refusal(spec: TuningSpec, parent: InferenceSpec) -> str | None:
         field = "ngram" if spec.ngram and draft.method is Method.NGRAM else "method"
         if draft.method not in profile.traits.methods:
             return f"spec.{field}: {method_refusal(profile, draft.method)}."
-        if release and not draft.method.traits.runs_on(release):
+        # A trial of the pair's own method gets its extraConfig, which may name another.
+        is_renamed = draft.method is parent.speculation.method is not parent.method
+        if release and not is_renamed and not draft.method.traits.runs_on(release):
             return f"spec.{field}: {release_refusal(draft.method, release)}."
         if draft.draft_model and draft.method.traits.draft is DraftKind.NONE:
             return f"spec.draftModels: {draft_refusal(draft.method)}."
@@ -71,12 +73,23 @@ def replay_plan(tuning: SpeculativeTuning, parent: SpeculativeInference, baselin
         windows=windows(spec, parent.spec),
         ngram_lengths=_ngram_lengths(parent.spec),
         ngram_match=ngram_match(pinned.engine),
-        preflight=PreflightPlan.of(pinned) if pinned.preflight_policy == "Enforce" else None,
+        preflight=_preflight(spec, pinned) if pinned.preflight_policy == "Enforce" else None,
         workloads=spec.workloads,
         prompts_per_workload=spec.replay_prompts,
         prompt_subset=PromptSubset.SELECTION,
         concurrency=concurrency(tuning, pinned),
     )
+
+
+def _preflight(spec: TuningSpec, parent: InferenceSpec) -> PreflightPlan:
+    """Returns the pair's own check. Its extraConfig counts only for drafts of its own method."""
+    plan, own = PreflightPlan.of(parent), parent.speculation.method
+    inherits = any(draft.draft_model and draft.method is own for draft in drafts(spec, parent))
+    changes = {
+        "method_is_unknown": inherits and parent.method is not own,
+        "draft_is_on_one_rank": inherits and plan.draft_is_on_one_rank,
+    }
+    return plan.model_copy(update=changes)
 
 
 def _ngram_lengths(parent: InferenceSpec) -> tuple[int, int]:
