@@ -30,7 +30,7 @@ exec "$(dirname "$(readlink -f "$0")")/python" -sP -m vllm.entrypoints.cli.main 
 def prefix(release):
     """A folder with `bin/vllm` and `bin/python`, without the build tools."""
     inputs = {
-        "recipe": 1,
+        "recipe": 2,
         "dependencies": _dependency_inputs(release),
         "wheel": _wheel_inputs(release),
         "patches": [asdict(patch) for patch in release.python_patches],
@@ -135,6 +135,7 @@ def _assemble(release, folder):
     for patch in release.python_patches:
         patch.apply(site_packages)
     _install_plugin(site_packages)
+    (folder / "lib/libgomp.so.1.0.0").symlink_to("libomp.so")  # numba's name for the OpenMP of PyTorch
     (folder / "bin/vllm").write_text(LAUNCHER)
     (folder / "bin/vllm").chmod(0o755)
     prefixes.compile_bytecode(folder)
