@@ -15,7 +15,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from statistics import fmean, geometric_mean, stdev
 
 from scipy import stats
@@ -50,6 +50,7 @@ class Grid:
     windows: tuple = (2, 4, 7, 12)
     prompts: int = 3
     max_tokens: int = 64
+    dtype: str = "bfloat16"
 
     @property
     def cells(self):
@@ -97,7 +98,7 @@ class Notebook:
 
 def engine(grid, cell=None):
     draft = {"draft": cell[0], "num_speculative_tokens": cell[1]} if cell else {}
-    return local_engine(serve(V0_9, grid.target, context=1024, batch=1, **draft))
+    return local_engine(serve(V0_9, grid.target, dtype=grid.dtype, context=1024, batch=1, **draft))
 
 
 async def answer(url, messages, max_tokens):
@@ -215,8 +216,11 @@ def main():
     parser.add_argument("--minutes", type=float, default=math.inf, help="stop measuring after this long")
     parser.add_argument("--at-once", type=int, default=2, help="candidates in a wave; each takes 6 GB")
     parser.add_argument("--smoke", action="store_true", help="one small cell, to see that the script works")
+    parser.add_argument(
+        "--dtype", default=Grid.dtype, help="in float32 the engine guesses as the replay does"
+    )
     options = parser.parse_args()
-    grid = SMOKE if options.smoke else Grid()
+    grid = replace(SMOKE if options.smoke else Grid(), dtype=options.dtype)
     notebook = Notebook(grid)
     print(f"samples are kept in {notebook.path}; delete it to start again")
     measure(grid, notebook, options)

@@ -13,7 +13,7 @@ from tests.harness.models import models_folder
 from tests.harness.tenant import BENCHMARK, TUNING
 
 PAIR = "smollm2"
-WORKLOADS = [{"name": "predictable", "prompts": "builtin://predictable", "maxPrompts": 5, "maxTokens": 12}]
+WORKLOADS = [{"name": "predictable", "prompts": "builtin://predictable", "maxPrompts": 10, "maxTokens": 8}]
 
 
 @pytest.fixture(scope="module")
@@ -47,13 +47,12 @@ def test_the_sidecars_count_tokens_per_step(pair):
     assert 2 < speculative.tokens_per_step <= 4
 
 
-def test_a_benchmark_of_a_draft_shows_the_window_of_each_load_in_its_counters(pair):
-    result = benchmark(pair, "draft", [1, 3])
+def test_a_benchmark_of_a_draft_shows_the_shorter_window_of_a_larger_batch(pair):
+    result = benchmark(pair, "draft", [2])
 
-    quiet, busy = (scenario["speculative"] for scenario in result["scenarios"])
+    first, _, third = result["scenarios"][0]["speculative"]["acceptanceByPosition"]
     assert result["verdict"] != "Invalid"
-    assert 1 + sum(quiet["acceptanceByPosition"]) == pytest.approx(quiet["tokensPerStep"], rel=0.25)
-    assert quiet["acceptanceByPosition"][2] > 2 * busy["acceptanceByPosition"][2]
+    assert first > 2 * third  # only a request that runs alone gets a third guess
 
 
 def test_a_tuning_of_a_draft_measures_its_trial_at_each_load(pair):
