@@ -158,7 +158,7 @@ def test_an_uninstall_keeps_the_crds_and_the_models(cluster, install):
     assert cluster.get("Deployment", "specinference", NAMESPACE) is None
     for plural in PLURALS:
         assert "deletionTimestamp" not in cluster.get("crd", f"{plural}.specinference.io")["metadata"]
-    assert cluster.get("SpeculativeInference", "qwen3", "models")
+    assert cluster.get("SpeculativeInference", "llama", "models")
 
 
 def test_applying_the_rendered_chart_again_changes_nothing(cluster, install):

@@ -121,7 +121,7 @@ def test_check_reads_the_hub_and_counts_the_tokens_of_prompts(installed, tmp_pat
 
 
 def test_prompts_describes_a_file(installed):
-    assert len(json.loads(run(installed, "prompts", "builtin://open", "--json").stdout)["prompts"]) == 40
+    assert len(json.loads(run(installed, "prompts", "builtin://open", "--json").stdout)["prompts"]) == 42
 
 
 def test_bench_finds_its_prompts_and_its_report_in_the_package(installed, engine, tmp_path):
