@@ -99,4 +99,4 @@ def test_a_real_crash_is_diagnosed_from_the_log(tenant, tmp_path):
         reason="EngineFailed", where=lambda status: "First error" in status["baseline"]["message"]
     )
 
-    assert f'Neuron scheduler, or use DRA. First error: "{crash["value"]}"' in condition(failed)["message"]
+    assert f'Neuron scheduler, or use DRA. Cause: "{crash["value"]}"' in condition(failed)["message"]
