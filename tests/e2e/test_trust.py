@@ -96,7 +96,7 @@ def test_a_real_crash_is_diagnosed_from_the_log(tenant, tmp_path):
     tenant.apply(stand_in.pair(engine={"env": [crash]}, replicas={"speculative": 0}, preflightPolicy="Skip"))
 
     failed = tenant.wait(
-        reason="EngineFailed", where=lambda status: "First error" in status["baseline"]["message"]
+        reason="EngineFailed", where=lambda status: "Cause:" in status["baseline"]["message"]
     )
 
     assert f'Neuron scheduler, or use DRA. Cause: "{crash["value"]}"' in condition(failed)["message"]
