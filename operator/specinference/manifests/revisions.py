@@ -33,7 +33,10 @@ def shared_hash(spec: InferenceSpec) -> str:
 
 def speculation_hash(spec: InferenceSpec) -> str:
     """Returns a hash of the speculation. `engine.version` enters it where that changes the command line."""
-    own, config = stable_digest(spec.speculation), speculative_config(spec)
+    own = stable_digest(spec.speculation)
+    if spec.engine.version is None:
+        return own
+    config = speculative_config(spec)
     by_tag = spec.model_copy(update={"engine": spec.engine.model_copy(update={"version": None})})
     return own if config == speculative_config(by_tag) else digest([own, config])
 

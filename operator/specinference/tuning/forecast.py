@@ -50,10 +50,8 @@ class Forecast:
         return math.exp(self.mean[index])
 
     def given(self, index: int, speedup: Ratio) -> "Forecast":
-        shared = self.covariance[index]
-        gain = shared / (shared[index] + _noise(speedup) ** 2)
-        mean = self.mean + gain * (math.log(speedup.value) - self.mean[index])
-        return replace(self, mean=mean, covariance=self.covariance - np.outer(gain, shared))
+        means, covariance, _ = _updated(self.mean[None], self.covariance, index, speedup)
+        return replace(self, mean=means[0], covariance=covariance)
 
     def predictions(self) -> list[DraftPrediction]:
         drafts: dict[str, DraftPrediction] = {}
@@ -87,21 +85,22 @@ def forecast(replay: ReplayResult, profile: Profile, trials: Sequence[Trial] = (
     means = belief.mean - np.tile(bends, len(replay.drafts))
     prior_mean, covariance, odds = chances @ means, belief.covariance, np.log(chances)
     for trial, speedup in telling:
-        index = belief.index(trial)
-        variance = covariance[index, index] + _noise(speedup) ** 2
-        surprise, gain = math.log(speedup.value) - means[:, index], covariance[index] / variance
-        means, covariance = means + np.outer(surprise, gain), covariance - np.outer(gain, covariance[index])
-        odds = odds - surprise**2 / (2 * variance)
+        means, covariance, fit = _updated(means, covariance, belief.index(trial), speedup)
+        odds = odds + fit
     chances = softmax(odds)
     mean = chances @ means
     between = (means - mean).T * chances @ (means - mean)
     return Forecast(belief.candidates, prior_mean, mean, covariance + between)
 
 
-def _noise(speedup: Ratio) -> float:
+def _updated(means: Floats, covariance: Floats, index: int, speedup: Ratio) -> tuple[Floats, Floats, Floats]:
+    """Moves beliefs that share a covariance to a measurement, and gives the log-likelihood of each."""
     # An interval that is open at one end says next to nothing.
     noise = math.log(speedup.high / speedup.low) / _INTERVAL_WIDTH if speedup.low > 0 else 1
-    return max(noise, _LEAST_NOISE)
+    variance = covariance[index, index] + max(noise, _LEAST_NOISE) ** 2
+    surprise, gain = math.log(speedup.value) - means[:, index], covariance[index] / variance
+    fit = -(surprise**2) / (2 * variance)
+    return means + np.outer(surprise, gain), covariance - np.outer(gain, covariance[index]), fit
 
 
 def _prior(replay: ReplayResult, profile: Profile, trials: Sequence[Trial]) -> Forecast:

@@ -47,21 +47,20 @@ def recommend_table(
     beliefs: Mapping[int, Forecast], trials: Sequence[Trial], margin: float
 ) -> Recommendation | None:
     """Recommends one draft with a window for each load. Only a window that has run can be in the table."""
-    by_draft = [[other for other in trials if other.is_same_draft(trial)] for trial in trials]
-    usable = [
-        own for own in by_draft if all(best_trial(beliefs[load], seen_at(own, load)) for load in beliefs)
-    ]
-    if not usable:
-        return recommend_window(beliefs, trials, margin)
 
-    def winners(own: list[Trial]) -> dict[int, Trial]:
+    def winners(draft: Trial) -> dict[int, Trial]:
+        own = [trial for trial in trials if trial.is_same_draft(draft)]
         found = {load: best_trial(beliefs[load], seen_at(own, load)) for load in sorted(beliefs)}
         return {load: trial for load, trial in found.items() if trial}
 
     def expected_gain(best: dict[int, Trial]) -> float:
         return sum(max(0, math.log(beliefs[load].speedup(beliefs[load].index(best[load])))) for load in best)
 
-    best = max(map(winners, usable), key=expected_gain)
+    drafts = {(trial.method, trial.draft_model): trial for trial in trials}.values()
+    usable = [best for best in map(winners, drafts) if best.keys() == beliefs.keys()]
+    if not usable:
+        return recommend_window(beliefs, trials, margin)
+    best = max(usable, key=expected_gain)
     paying = {load: trial for load, trial in best.items() if shows_gain(trial.held_out, margin)}
     if not paying:
         return recommend_window(

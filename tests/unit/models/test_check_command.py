@@ -119,7 +119,8 @@ def test_prompts_are_counted_with_the_chat_template(check, tmp_path, lengths, ex
 )
 def test_a_chat_template_that_will_not_do_is_reported(check, tmp_path, template, expected):
     edit_json(tmp_path / "target" / "tokenizer_config.json", chat_template=template)
-    assert reasons(check([inference()], "--json", "--prompts", "builtin://open"))[-1:] == [expected]
+    missing = [] if template else [("Warning", "NoChatTemplate")]
+    assert reasons(check([inference()], "--json", "--prompts", "builtin://open")) == [*missing, expected]
 
 
 def test_the_job_prints_one_line_and_succeeds_even_when_the_check_fails(hub, tmp_path):
