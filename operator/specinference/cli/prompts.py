@@ -26,11 +26,14 @@ def prompts(
     as_json: Annotated[
         bool, typer.Option("--json", help="Print every prompt, in file order, as JSON.")
     ] = False,
+    multi_turn: Annotated[
+        bool, typer.Option("--multi-turn", help="Read whole conversations, as a multi-turn benchmark does.")
+    ] = False,
 ) -> None:
     """Show how a prompt file is read."""
     from specinference.bench.prompts import parse_source, read_prompts
 
-    with read_prompts(parse_source(file), column=column) as reader:
+    with read_prompts(parse_source(file), column=column, multi_turn=multi_turn) as reader:
         if as_json:
             _print_json(reader)
         else:

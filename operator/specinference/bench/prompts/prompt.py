@@ -45,6 +45,14 @@ class Prompt:
         """The last user turn, by which a person would recognise the prompt."""
         return next((text_of(turn) for turn in reversed(self.messages) if turn["role"] == "user"), "")
 
+    def turns(self) -> list[list[Message]]:
+        """Returns the messages of each request of the conversation, in order. The last is `messages`."""
+        roles = [turn["role"] for turn in self.messages]
+        asked = roles.index("user") if "user" in roles else len(roles)
+        # Assistant turns in a row are one answer, such as a remark and then a tool call.
+        answers = (at for at in range(asked + 1, len(roles)) if roles[at] == "assistant" != roles[at - 1])
+        return [*(self.messages[:at] for at in answers), self.messages]
+
 
 @dataclass(frozen=True)
 class PromptSet:

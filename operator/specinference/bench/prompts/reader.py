@@ -29,10 +29,12 @@ REASON = JobReason.INVALID_PROMPTS
 
 
 @contextmanager
-def read_prompts(source: Source, *, column: str | None = None) -> Iterator["PromptReader"]:
+def read_prompts(
+    source: Source, *, column: str | None = None, multi_turn: bool = False
+) -> Iterator["PromptReader"]:
     """Opens a prompt file, or raises InputError. `column` names the prompts' column or JSON key."""
     with open_source(source) as file:
-        yield PromptReader(file, str(source), column)
+        yield PromptReader(file, str(source), column, multi_turn)
 
 
 class PromptReader:
@@ -41,10 +43,13 @@ class PromptReader:
     Iterate over it once. `format` is known from the first prompt on, `total` and `notes` at the end.
     """
 
-    def __init__(self, file: OpenFile, name: str, column: str | None = None) -> None:
+    def __init__(
+        self, file: OpenFile, name: str, column: str | None = None, multi_turn: bool = False
+    ) -> None:
         self.format = PromptFormat.TEXT
         self.total = 0
         self._size, self._name, self._column = file.size or 0, name, column
+        self._multi_turn = multi_turn
         self._text = TextStream(file.stream)
         self._layout: list[str] = []
         self._skipped: Counter[str] = Counter()
@@ -91,7 +96,7 @@ class PromptReader:
         return self._convert(lines, lambda text: Prompt(self.total + 1, [{"role": "user", "content": text}]))
 
     def _from_json(self, record: Any) -> Prompt:
-        shape, prompt = to_prompt(record, self.total + 1, self._column)
+        shape, prompt = to_prompt(record, self.total + 1, self._column, self._multi_turn)
         if not self.total:
             self.format = shape
         return prompt

@@ -27,13 +27,14 @@ def load_prompts(
     seed: int,
     subset: PromptSubset | None = None,
     column: str | None = None,
+    multi_turn: bool = False,
 ) -> PromptSet:
     """At most `limit` distinct prompts, shuffled. The two subsets depend on the file alone.
 
     It reads the whole file, and blocks. Raises InputError.
     """
     sample, dealer, digest = _Sample(limit, seed), _Dealer(), hashlib.sha256()
-    with read_prompts(source, column=column) as reader:
+    with read_prompts(source, column=column, multi_turn=multi_turn) as reader:
         for prompt in reader:
             digest.update(f"{prompt.key}{prompt.max_tokens}{prompt.extra_body}\n".encode())
             if subset is None or dealer.subset_of(prompt.key) is subset:

@@ -61,9 +61,14 @@ def is_record(value: Any, column: str | None) -> bool:
     return has_flat_prompt or any(key in record for key in ("prompt", *_SHAPES))
 
 
-def to_prompt(value: Any, position: int, column: str | None) -> tuple[PromptFormat, Prompt]:
+def to_prompt(
+    value: Any, position: int, column: str | None, multi_turn: bool = False
+) -> tuple[PromptFormat, Prompt]:
     record = _as_record(value)
     shape, messages, request = _read(record, column)
+    if multi_turn and shape is PromptFormat.SHAREGPT and messages:
+        turns = _messages(record, "conversations" if record.get("conversations") else "conversation")
+        messages = [*messages, *turns[turns.index(messages[-1]) + 1 :]]
     if not any(turn["role"] == "user" and _has_content(turn) for turn in messages):
         raise NoPromptError("no user text")
     is_whole_request = shape is PromptFormat.OPENAI_BATCH and "messages" in request
