@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from specinference.api.errors import FieldError
+from specinference.text.display import printable as printable
 
 FieldPath = tuple[str | int, ...]
 
@@ -28,11 +29,6 @@ class Problem:
     def __str__(self) -> str:
         field = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.path)
         return printable(f"{field.lstrip('.')}: {self.message}")
-
-
-def printable(text: str) -> str:
-    """Returns the text on one line, with what is invisible spelt out: that may be the very mistake."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
 def problems(model: type[BaseModel], error: ValidationError) -> list[Problem]:

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from specinference.bench.client import UnreachableError
 from specinference.bench.replies import NO_STATUS, RequestError
+from specinference.text.display import one_line
 
 _MAX_LENGTH = 200
 _TELLING_LENGTH = 4
@@ -50,6 +51,5 @@ def _echoes(message: str, private: str) -> Iterator[int]:
 
 
 def _one_line(message: str) -> str:
-    # ASCII, so that a limit on characters is one on bytes, and no terminal takes it for a command.
-    line = re.sub(r"[^ -~]", "?", " ".join(message.split()))
-    return line if len(line) <= _MAX_LENGTH else f"{line[: _MAX_LENGTH - 3]}..."
+    # ASCII, so that a limit on characters is one on bytes.
+    return one_line(message, _MAX_LENGTH, ascii_only=True)

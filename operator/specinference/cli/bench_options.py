@@ -15,6 +15,7 @@ from specinference.api.errors import InputError
 from specinference.bench.outputs import FILES
 from specinference.bench.plan import DEFAULT_MAX_PROMPTS, LoadedWorkload
 from specinference.bench.prompts import Source, load_prompts, parse_source, workload_name
+from specinference.text.display import printable
 
 _MAX_NAME_LENGTH = 60
 
@@ -82,7 +83,7 @@ def workloads(
     return [
         LoadedWorkload(
             name,
-            _printable(str(source)),
+            printable(str(source), "_"),
             load_prompts(source, limit=limit, seed=seed, column=column),
             **settings,
         )
@@ -93,14 +94,10 @@ def workloads(
 def _named(sources: list[Source]) -> dict[str, Source]:
     named: dict[str, Source] = {}
     for source in sources:
-        base = _printable(workload_name(source))[:_MAX_NAME_LENGTH]
+        base = printable(workload_name(source), "_")[:_MAX_NAME_LENGTH]
         candidates = (base, *(f"{base}-{number}" for number in range(2, len(sources) + 1)))
         named[next(name for name in candidates if name not in named)] = source
     return named
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else "_" for character in text)
 
 
 def make_folder(out: Path, prompt_files: list[str]) -> None:

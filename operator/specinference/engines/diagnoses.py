@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from specinference.engines.tracebacks import Line, exceptions_in
+from specinference.text.display import one_line
 
 _MAX_QUOTE_LENGTH = 300
 
@@ -209,7 +210,7 @@ def _suspect_lines(log: str) -> list[Line]:
 
 
 def _quotable(text: str) -> str:
-    text = " ".join("".join(character if character.isprintable() else " " for character in text).split())
+    text = one_line(text)
     start = name.end() if (name := _EXCEPTION_NAME.match(text)) else 0
     text = text[:start] + _SECRET.sub(lambda match: f"{match['name'] or ''}***", text[start:])
-    return text if len(text) <= _MAX_QUOTE_LENGTH else f"{text[:_MAX_QUOTE_LENGTH]}..."
+    return one_line(text, _MAX_QUOTE_LENGTH)

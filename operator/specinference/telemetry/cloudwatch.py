@@ -8,6 +8,7 @@ from os import environ
 from typing import Any
 
 from specinference.api.metrics import CloudWatch
+from specinference.text.display import one_line
 
 _MAX_VALUE = 2.0**360
 _MAX_DIMENSION_LENGTH = 1024
@@ -36,7 +37,7 @@ class Figures:
     def metric_data(self) -> Iterator[dict[str, Any]]:
         if datetime.now(UTC) - self.time > _MAX_AGE:
             return
-        dimensions = [{"Name": name, "Value": _printable(value)} for name, value in self.dimensions.items()]
+        dimensions = [{"Name": name, "Value": _dimension(value)} for name, value in self.dimensions.items()]
         for name, unit, value in (
             ("TTFT", "Seconds", self.ttft_seconds),
             ("InterTokenLatency", "Seconds", self.inter_token_seconds),
@@ -54,9 +55,8 @@ class Figures:
                 }
 
 
-def _printable(value: str) -> str:
-    text = "".join(character if " " <= character <= "~" else "?" for character in value)
-    return text.strip()[:_MAX_DIMENSION_LENGTH] or "unknown"
+def _dimension(value: str) -> str:
+    return one_line(value, _MAX_DIMENSION_LENGTH, ascii_only=True) or "unknown"
 
 
 def _cause(error: Exception) -> str:

@@ -11,6 +11,7 @@ from specinference.api.workloads import Verdict
 from specinference.bench.report import charts
 from specinference.bench.report.page import render_page
 from specinference.bench.report.scale import RatioScale
+from specinference.text.display import one_line
 
 PromptTexts = Mapping[tuple[str, int], str]
 """A prompt's text, by its workload's name and its position in the file."""
@@ -117,7 +118,4 @@ def _ranked(scenario: Scenario, gains: list[PromptGain], texts: PromptTexts | No
 
 
 def _excerpt(text: str | None) -> str | None:
-    if not text:
-        return None
-    line = " ".join(text.split())
-    return line if len(line) <= EXCERPT_CHARACTERS else line[:EXCERPT_CHARACTERS] + "\N{HORIZONTAL ELLIPSIS}"
+    return one_line(text, EXCERPT_CHARACTERS) if text else None

@@ -1,0 +1,1 @@
+"""This package handles text from outside: it decodes a file's bytes, and makes any text safe to show."""
