@@ -15,13 +15,13 @@ from pathlib import Path
 from statistics import fmean
 
 from specinference.api.profiles import Variant
-from specinference.bench.arms import Arm, Turn
-from specinference.bench.client import Client, open_session
-from specinference.bench.context import fit_to_context
-from specinference.bench.process import run_load
+from specinference.bench.load.arms import Arm, Turn
+from specinference.bench.load.client import Client, open_session
+from specinference.bench.load.context import fit_to_context
+from specinference.bench.load.process import run_load
+from specinference.bench.load.servers import meet
+from specinference.bench.load.watch import Watch
 from specinference.bench.prompts import Prompt
-from specinference.bench.servers import meet
-from specinference.bench.watch import Watch
 from tests.harness import models, scripted_engine, vllm_build
 from tests.harness.processes import Processes
 from tests.harness.vllm_releases import V0_9

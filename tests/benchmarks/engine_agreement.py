@@ -8,10 +8,10 @@ from contextlib import ExitStack
 from specinference.api.profiles import Method, Profile, Variant
 from specinference.api.references import BuiltinRef
 from specinference.bench.experiment import Experiment
+from specinference.bench.load.process import run_load
+from specinference.bench.output.summary import summarise
 from specinference.bench.plan import LoadedWorkload, Plan
-from specinference.bench.process import run_load
 from specinference.bench.prompts import load_prompts
-from specinference.bench.summary import summarise
 from tests.harness.local_engine import local_engine, serve
 from tests.harness.vllm_releases import V0_9
 

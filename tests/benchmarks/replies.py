@@ -1,7 +1,7 @@
 """Asks a real engine for one reply, and reads from its counters what that took."""
 
 from specinference.api.references import BuiltinRef
-from specinference.bench.client import Client, open_session
+from specinference.bench.load.client import Client, open_session
 from specinference.bench.prompts import load_prompts
 from specinference.telemetry.scrape import scrape
 

@@ -10,18 +10,18 @@ import aiohttp
 
 from specinference.api.inference import MAX_WINDOW
 from specinference.api.profiles import Variant
-from specinference.bench.arms import Arm, common_token_counts
-from specinference.bench.client import Client, UnreachableError, open_session
-from specinference.bench.context import Fitted, fit_to_context
-from specinference.bench.evidence import Ending, Evidence
-from specinference.bench.failures import describe
+from specinference.bench.judge.evidence import Ending, Evidence
+from specinference.bench.judge.schedule import Schedule
+from specinference.bench.load.arms import Arm, common_token_counts
+from specinference.bench.load.client import Client, UnreachableError, open_session
+from specinference.bench.load.context import Fitted, fit_to_context
+from specinference.bench.load.failures import describe
+from specinference.bench.load.replies import RequestError
+from specinference.bench.load.servers import Server, meet
+from specinference.bench.load.watch import ForeignTrafficError, Watch
 from specinference.bench.plan import LoadedWorkload, Plan
 from specinference.bench.records import Records
-from specinference.bench.replies import RequestError
 from specinference.bench.scenarios import ScenarioRun
-from specinference.bench.schedule import Schedule
-from specinference.bench.servers import Server, meet
-from specinference.bench.watch import ForeignTrafficError, Watch
 
 _BACK_OFF_SECONDS = (1, 2, 4, 8, 15, 30, 30, 30)
 """After each of so many discarded blocks in a row. One more ends the run: the engines are not ours."""

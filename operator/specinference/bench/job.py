@@ -10,14 +10,14 @@ from specinference.api.jobs import BenchmarkPlan
 from specinference.api.profiles import Variant
 from specinference.api.results import BenchmarkResult, Distribution
 from specinference.api.workloads import PromptSubset, Verdict, Workload
-from specinference.bench.client import api_key, server_url
 from specinference.bench.experiment import Experiment, Progress
-from specinference.bench.outputs import write_outputs
+from specinference.bench.load.client import api_key, server_url
+from specinference.bench.load.process import run_load
+from specinference.bench.output.files import write_outputs
+from specinference.bench.output.summary import summarise
 from specinference.bench.plan import DEFAULT_MAX_PROMPTS, LoadedWorkload, Plan
-from specinference.bench.process import run_load
 from specinference.bench.prompts import load_prompts, parse_source
 from specinference.bench.records import Records, artifact
-from specinference.bench.summary import summarise
 from specinference.storage.files import upload_file
 from specinference.telemetry.cloudwatch import CloudWatchError, Figures, Publisher
 

@@ -8,10 +8,10 @@ from typing import Any, Literal
 from specinference.api import references
 from specinference.api.references import ClaimRef, S3Ref
 from specinference.api.results import BenchmarkResult
-from specinference.bench.arms import Turn
-from specinference.bench.context import Request
-from specinference.bench.evidence import Evidence
-from specinference.bench.replies import Reply
+from specinference.bench.judge.evidence import Evidence
+from specinference.bench.load.arms import Turn
+from specinference.bench.load.context import Request
+from specinference.bench.load.replies import Reply
 from specinference.storage.files import Location, open_file
 
 RECORDS_FILE = "requests.jsonl"

@@ -8,13 +8,13 @@ from random import Random
 from typing import Any
 
 from specinference.api.profiles import Variant
-from specinference.bench.arms import Arm, Turn
-from specinference.bench.context import Request
-from specinference.bench.evidence import Block, Ending, Evidence, Pair, without_text
+from specinference.bench.judge.evidence import Block, Ending, Evidence, Pair, without_text
+from specinference.bench.judge.verdicts import is_settled
+from specinference.bench.load.arms import Arm, Turn
+from specinference.bench.load.context import Request
+from specinference.bench.load.watch import ForeignTrafficError
 from specinference.bench.plan import Plan
 from specinference.bench.records import Records, Use
-from specinference.bench.verdicts import is_settled
-from specinference.bench.watch import ForeignTrafficError
 
 _WARM_UPS_PER_WORKER = 2
 _WARM_UP_TOKENS = 12

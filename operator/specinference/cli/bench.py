@@ -51,13 +51,13 @@ def bench(
     An API key is read from OPENAI_API_KEY. Ctrl-C keeps what was measured.
     """
     from specinference.api.workloads import Verdict
-    from specinference.bench.client import api_key, server_url
     from specinference.bench.experiment import Experiment
-    from specinference.bench.outputs import REPORT_FILE, write_outputs
+    from specinference.bench.load.client import api_key, server_url
+    from specinference.bench.load.process import run_load
+    from specinference.bench.output.files import REPORT_FILE, write_outputs
+    from specinference.bench.output.summary import summarise
     from specinference.bench.plan import Plan
-    from specinference.bench.process import run_load
     from specinference.bench.records import Records
-    from specinference.bench.summary import summarise
     from specinference.cli import bench_options as options
     from specinference.cli.bench_display import print_result, progress_bar
 

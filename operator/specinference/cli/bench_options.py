@@ -12,7 +12,7 @@ from pydantic_core import from_json
 from specinference.api import workloads as limits
 from specinference.api.base import Duration, seconds
 from specinference.api.errors import InputError
-from specinference.bench.outputs import FILES
+from specinference.bench.output.files import FILES
 from specinference.bench.plan import DEFAULT_MAX_PROMPTS, LoadedWorkload
 from specinference.bench.prompts import Source, load_prompts, parse_source, workload_name
 from specinference.text.display import printable

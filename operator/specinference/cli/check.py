@@ -110,7 +110,7 @@ def _check_prompts(spec: "InferenceSpec", claims: Claims, prompt_files: list[str
 def _conversations(argument: str, claims: Claims, demands: "Demands") -> Iterator["Conversation"]:
     """Reads a file once, since it may be a pipe, and counts its demands on the way."""
     from specinference.api.references import ClaimRef
-    from specinference.bench.context import DEFAULT_MAX_TOKENS
+    from specinference.bench.load.context import DEFAULT_MAX_TOKENS
     from specinference.bench.prompts import parse_source, read_prompts
     from specinference.bench.prompts.prompt import text_of
     from specinference.models.prompt_lengths import Conversation

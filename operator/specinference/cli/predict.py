@@ -43,7 +43,7 @@ def predict(
 ) -> None:
     """Predict what each draft and window would gain, from the baseline's replies alone."""
     from specinference.api.replay import ReplayPlan
-    from specinference.bench.client import server_url
+    from specinference.bench.load.client import server_url
     from specinference.cli.predictions import print_json, print_tables
     from specinference.replay.run import replay
 

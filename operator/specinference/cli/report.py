@@ -33,7 +33,7 @@ def report(
 ) -> None:
     """Write the HTML report of a SpeculativeBenchmark or a SpeculativeTuning."""
     from specinference.api.tuning import TuningStatus
-    from specinference.bench.report import render_report, render_tuning_report
+    from specinference.bench.output.report import render_report, render_tuning_report
 
     found = read_cluster(lambda client, namespace: _find(client, namespace, name), namespace, context)
     if isinstance(found, TuningStatus):

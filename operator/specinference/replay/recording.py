@@ -12,12 +12,12 @@ from specinference.api.errors import InputError
 from specinference.api.job_reasons import JobReason
 from specinference.api.replay import ReplayPlan
 from specinference.api.workloads import Workload
-from specinference.bench.client import CHAT_PATH, Client, api_key, open_session, server_url
-from specinference.bench.context import fit_to_context
-from specinference.bench.failures import describe
+from specinference.bench.load.client import CHAT_PATH, Client, api_key, open_session, server_url
+from specinference.bench.load.context import fit_to_context
+from specinference.bench.load.failures import describe
+from specinference.bench.load.replies import RequestError
+from specinference.bench.load.servers import Server, meet
 from specinference.bench.prompts import Prompt
-from specinference.bench.replies import RequestError
-from specinference.bench.servers import Server, meet
 from specinference.replay.tokens import TargetTokenizer
 from specinference.replay.walk import Transcript
 

@@ -3,11 +3,11 @@
 import math
 
 from specinference.api.profiles import Variant
-from specinference.bench.evidence import Block, Ending, Evidence, Pair
+from specinference.bench.judge.evidence import Block, Ending, Evidence, Pair
+from specinference.bench.judge.schedule import Schedule
+from specinference.bench.load.replies import Reply
 from specinference.bench.plan import LoadedWorkload, Plan
 from specinference.bench.prompts import Prompt, PromptFormat, PromptSet
-from specinference.bench.replies import Reply
-from specinference.bench.schedule import Schedule
 
 MARGIN = math.log(1.05)
 SLOW = {"token_ms": 10, "ttft_ms": 1, "reply_tokens": 13}

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from specinference.api.errors import InputError
-from specinference.bench.client import Client, api_key, open_session, server_url
-from specinference.bench.context import fit_to_context
-from specinference.bench.failures import describe
-from specinference.bench.replies import RequestError
-from specinference.bench.servers import meet
+from specinference.bench.load.client import Client, api_key, open_session, server_url
+from specinference.bench.load.context import fit_to_context
+from specinference.bench.load.failures import describe
+from specinference.bench.load.replies import RequestError
+from specinference.bench.load.servers import meet
 from tests.harness.scripted_engine import TEMPLATE_TOKENS, reply_to
 from tests.unit.bench.samples import QUICK, workload
 

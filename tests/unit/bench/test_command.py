@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 
 from specinference.api.errors import InputError
-from specinference.bench.schema import result_schema
+from specinference.bench.output.schema import result_schema
 from specinference.cli import bench_options as options
 from tests.harness.processes import Processes, free_port
 from tests.harness.waiting import wait_for

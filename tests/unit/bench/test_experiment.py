@@ -9,12 +9,12 @@ from aiohttp.test_utils import TestServer
 from specinference.api.profiles import Method, Profile, Variant
 from specinference.api.speculation import WindowRow
 from specinference.api.workloads import Verdict
-from specinference.bench import watch
-from specinference.bench.client import Client, open_session
 from specinference.bench.experiment import Experiment
+from specinference.bench.load import watch
+from specinference.bench.load.client import Client, open_session
+from specinference.bench.load.replies import Reply
+from specinference.bench.output.summary import summarise
 from specinference.bench.records import Records
-from specinference.bench.replies import Reply
-from specinference.bench.summary import summarise
 from tests.harness.scripted_engine import Engine, Settings
 from tests.unit.bench.samples import FAST, QUICK, SLOW, plan, workload
 

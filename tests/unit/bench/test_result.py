@@ -7,10 +7,10 @@ from specinference.api.jobs import MAX_RESULT_BYTES, JobLine
 from specinference.api.profiles import Profile, Variant
 from specinference.api.results import MAX_REASON_LENGTH, BenchmarkResult
 from specinference.api.workloads import MAX_CONCURRENCIES, MAX_WORKLOADS
-from specinference.bench.evidence import Pair
 from specinference.bench.experiment import Experiment
-from specinference.bench.schema import result_schema
-from specinference.bench.summary import summarise
+from specinference.bench.judge.evidence import Pair
+from specinference.bench.output.schema import result_schema
+from specinference.bench.output.summary import summarise
 from specinference.telemetry.samples import Activity
 from tests.unit.bench.samples import evidence, plan, reply, workload
 

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from specinference.api.workloads import Verdict
-from specinference.bench.evidence import Ending, Evidence, Pair
-from specinference.bench.schedule import Schedule
-from specinference.bench.statistics import ALPHA, MIN_UNITS, Difference, paired_interval, t_interval
-from specinference.bench.verdicts import is_settled, judge
+from specinference.bench.judge.evidence import Ending, Evidence, Pair
+from specinference.bench.judge.schedule import Schedule
+from specinference.bench.judge.statistics import ALPHA, MIN_UNITS, Difference, paired_interval, t_interval
+from specinference.bench.judge.verdicts import is_settled, judge
 from tests.unit.bench.samples import MARGIN, block, reply
 
 SIMULATIONS = 1000

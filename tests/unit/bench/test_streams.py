@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from specinference.bench.replies import NO_STATUS, ReplyReader, RequestError
-from specinference.bench.sse import MAX_EVENT_BYTES, EventParser
+from specinference.bench.load.replies import NO_STATUS, ReplyReader, RequestError
+from specinference.bench.load.sse import MAX_EVENT_BYTES, EventParser
 
 DONE = b"data: [DONE]\n\n"
 

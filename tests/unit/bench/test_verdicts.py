@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 
 from specinference.api.profiles import Method, Variant
 from specinference.api.workloads import Verdict
-from specinference.bench.evidence import Ending, Pair
-from specinference.bench.loops import is_loop
-from specinference.bench.overall import Judged, Overall
-from specinference.bench.replies import Reply, RequestError
-from specinference.bench.schedule import Schedule
-from specinference.bench.verdicts import is_settled, judge
+from specinference.bench.judge.evidence import Ending, Pair
+from specinference.bench.judge.loops import is_loop
+from specinference.bench.judge.overall import Judged, Overall
+from specinference.bench.judge.schedule import Schedule
+from specinference.bench.judge.verdicts import is_settled, judge
+from specinference.bench.load.replies import Reply, RequestError
 from specinference.telemetry.samples import Activity
 from tests.unit.bench.samples import MARGIN, evidence, pairs, reply
 

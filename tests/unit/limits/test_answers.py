@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from specinference.bench.client import CHAT_PATH, Client, open_session
+from specinference.bench.load.client import CHAT_PATH, Client, open_session
 from specinference.telemetry.scrape import scrape
 from tests.unit.bench.samples import QUICK
 from tests.unit.limits.capped import MIB, RUN_SECONDS, call

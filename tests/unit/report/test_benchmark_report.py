@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from specinference.api.results import ArmFigures, BenchmarkResult, Histogram, Histograms, Ratio, Scenario
 from specinference.api.workloads import Verdict
-from specinference.bench.report import render_report
-from specinference.bench.report.page import number, percent
-from specinference.bench.report.scale import RatioScale
+from specinference.bench.output.report import render_report
+from specinference.bench.output.report.page import number, percent
+from specinference.bench.output.report.scale import RatioScale
 from tests.unit.report import samples
 from tests.unit.report.reading import sections, text_of
 
@@ -98,7 +98,7 @@ def test_the_same_result_gives_the_same_file_also_with_no_home_to_write_to():
     result = samples.result()
     script = (
         "import sys; from specinference.api.results import BenchmarkResult as R;"
-        "from specinference.bench.report import render_report as render;"
+        "from specinference.bench.output.report import render_report as render;"
         "assert 'matplotlib' not in sys.modules;"
         "sys.stdout.buffer.write(render(R.model_validate_json(sys.stdin.read())).encode())"
     )

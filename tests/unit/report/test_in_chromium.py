@@ -3,7 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from specinference.bench.report import render_report, render_tuning_report
+from specinference.bench.output.report import render_report, render_tuning_report
 from tests.harness.tools import require_debian
 from tests.unit.report import samples
 

@@ -5,7 +5,7 @@ import yaml
 
 from specinference.api.status import Condition
 from specinference.api.tuning import Measured, Recommendation, TuningStatus
-from specinference.bench.report import render_tuning_report
+from specinference.bench.output.report import render_tuning_report
 from tests.unit.report import samples
 from tests.unit.report.reading import sections, text_of
 

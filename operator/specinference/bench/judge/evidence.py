@@ -7,10 +7,10 @@ from enum import Enum
 from typing import Self
 
 from specinference.api.profiles import Variant
-from specinference.bench.loops import is_loop
-from specinference.bench.replies import Reply
-from specinference.bench.schedule import Schedule
-from specinference.bench.statistics import Difference
+from specinference.bench.judge.loops import is_loop
+from specinference.bench.judge.schedule import Schedule
+from specinference.bench.judge.statistics import Difference
+from specinference.bench.load.replies import Reply
 from specinference.telemetry.samples import Activity
 
 Measure = Callable[[Reply], float | None]

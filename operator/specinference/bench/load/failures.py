@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from specinference.bench.client import UnreachableError
-from specinference.bench.replies import NO_STATUS, RequestError
+from specinference.bench.load.client import UnreachableError
+from specinference.bench.load.replies import NO_STATUS, RequestError
 from specinference.text.display import one_line
 
 _MAX_LENGTH = 200

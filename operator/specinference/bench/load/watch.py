@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from time import monotonic
 
 from specinference.api.profiles import Profile
-from specinference.bench.client import Client
-from specinference.bench.replies import Reply
+from specinference.bench.load.client import Client
+from specinference.bench.load.replies import Reply
 from specinference.telemetry.samples import Activity, EngineRestartedError, EngineSample
 from specinference.telemetry.scrape import ScrapeError, scrape
 

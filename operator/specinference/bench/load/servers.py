@@ -4,8 +4,8 @@ import secrets
 from dataclasses import dataclass
 from typing import Any
 
-from specinference.bench.client import Client, UnreachableError
-from specinference.bench.replies import RequestError
+from specinference.bench.load.client import Client, UnreachableError
+from specinference.bench.load.replies import RequestError
 
 _GREETING = [{"role": "user", "content": "Count from one to five."}]
 _STREAM_OPTIONS: tuple[dict[str, Any], ...] = (

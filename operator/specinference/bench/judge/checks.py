@@ -4,8 +4,8 @@ import math
 
 from specinference.api.profiles import Method, Variant
 from specinference.api.results import MAX_ERROR_RATE, MAX_LENGTH_FACTOR
-from specinference.bench.evidence import Evidence
-from specinference.bench.statistics import ALPHA, MIN_UNITS, paired_interval
+from specinference.bench.judge.evidence import Evidence
+from specinference.bench.judge.statistics import ALPHA, MIN_UNITS, paired_interval
 
 _MAX_LOOP_RATE = 0.02
 _CUT_SHORT = math.log(MAX_LENGTH_FACTOR)

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from specinference.bench.sse import Event, EventParser, EventTooLargeError
+from specinference.bench.load.sse import Event, EventParser, EventTooLargeError
 
 MAX_REPLY_BYTES = 16 * 1024 * 1024
 REPLY_TOO_LARGE = "the reply is larger than the limit of 16 MiB"

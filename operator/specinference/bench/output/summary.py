@@ -7,13 +7,13 @@ from statistics import quantiles
 from specinference.api.profiles import Variant
 from specinference.api.results import BenchmarkResult, Scenario, Settings, Subject, WorkloadSummary
 from specinference.api.workloads import Verdict
-from specinference.bench.context import Fitted
 from specinference.bench.experiment import Experiment
-from specinference.bench.figures import ratio, scenario_figures
-from specinference.bench.overall import Judged, Overall
+from specinference.bench.judge.overall import Judged, Overall
+from specinference.bench.judge.statistics import ALPHA, MIN_UNITS
+from specinference.bench.judge.verdicts import judge
+from specinference.bench.load.context import Fitted
+from specinference.bench.output.figures import ratio, scenario_figures
 from specinference.bench.plan import LoadedWorkload
-from specinference.bench.statistics import ALPHA, MIN_UNITS
-from specinference.bench.verdicts import judge
 
 _TOLERABLE_LAG_SECONDS = 0.02
 _TELLING_LAG_PROBES = 20

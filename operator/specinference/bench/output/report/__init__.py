@@ -1,6 +1,6 @@
 """HTML reports for people who decide: one file each, with no script and nothing to fetch."""
 
-from specinference.bench.report.benchmark import PromptTexts, render_report
-from specinference.bench.report.tuning import render_tuning_report
+from specinference.bench.output.report.benchmark import PromptTexts, render_report
+from specinference.bench.output.report.tuning import render_tuning_report
 
 __all__ = ["PromptTexts", "render_report", "render_tuning_report"]

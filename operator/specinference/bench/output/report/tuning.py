@@ -9,9 +9,9 @@ from specinference.api.methods import Method
 from specinference.api.results import Ratio
 from specinference.api.tuning import DraftPrediction, Recommendation, Trial, TuningPhase, TuningStatus
 from specinference.api.workloads import Verdict
-from specinference.bench.report import charts
-from specinference.bench.report.page import render_page
-from specinference.bench.report.scale import RatioScale
+from specinference.bench.output.report import charts
+from specinference.bench.output.report.page import render_page
+from specinference.bench.output.report.scale import RatioScale
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from specinference.api.results import BenchmarkResult
 from specinference.bench.experiment import Experiment
-from specinference.bench.llmperf import write_llmperf
+from specinference.bench.output.llmperf import write_llmperf
+from specinference.bench.output.report import render_report
 from specinference.bench.records import RECORDS_FILE, read_prompt_texts
-from specinference.bench.report import render_report
 
 RESULT_FILE = "result.json"
 REPORT_FILE = "report.html"

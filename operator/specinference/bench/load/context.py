@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from specinference.bench.load.servers import Server
 from specinference.bench.prompts import Prompt
-from specinference.bench.servers import Server
 
 DEFAULT_MAX_TOKENS = 256
 MIN_REPLY_TOKENS = 16

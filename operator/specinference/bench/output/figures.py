@@ -19,11 +19,11 @@ from specinference.api.results import (
     Scenario,
 )
 from specinference.api.workloads import Verdict
-from specinference.bench.checks import always_guesses, speculation_ran
-from specinference.bench.evidence import Evidence, Measure
+from specinference.bench.judge.checks import always_guesses, speculation_ran
+from specinference.bench.judge.evidence import Evidence, Measure
+from specinference.bench.judge.statistics import Interval, rounded
+from specinference.bench.judge.verdicts import Judgement
 from specinference.bench.plan import Plan
-from specinference.bench.statistics import Interval, rounded
-from specinference.bench.verdicts import Judgement
 
 
 def scenario_figures(evidence: Evidence, judgement: Judgement, plan: Plan, *, greedy: bool) -> Scenario:

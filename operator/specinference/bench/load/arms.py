@@ -8,11 +8,11 @@ from time import perf_counter
 
 from specinference.api.profiles import Variant
 from specinference.api.results import TokenCounts
-from specinference.bench.context import Request
-from specinference.bench.failures import describe
-from specinference.bench.replies import Reply
-from specinference.bench.servers import Server
-from specinference.bench.watch import Watch
+from specinference.bench.load.context import Request
+from specinference.bench.load.failures import describe
+from specinference.bench.load.replies import Reply
+from specinference.bench.load.servers import Server
+from specinference.bench.load.watch import Watch
 from specinference.telemetry.samples import Activity
 
 _CHARACTERS_PER_TOKEN = 4

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from specinference.api.errors import InputError
-from specinference.bench.replies import (
+from specinference.bench.load.replies import (
     MAX_REPLY_BYTES,
     REPLY_TOO_LARGE,
     Reply,

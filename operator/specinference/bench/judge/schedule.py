@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
-from specinference.bench.statistics import ALPHA, MIN_UNITS
+from specinference.bench.judge.statistics import ALPHA, MIN_UNITS
 
 _FIRST_LOOK_PROMPTS = 20
 """Even a clear verdict should rest on a fair part of the workload."""

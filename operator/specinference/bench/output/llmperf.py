@@ -12,8 +12,8 @@ import numpy as np
 
 from specinference.api.profiles import Variant
 from specinference.api.results import BenchmarkResult
-from specinference.bench.evidence import Evidence
-from specinference.bench.replies import Reply
+from specinference.bench.judge.evidence import Evidence
+from specinference.bench.load.replies import Reply
 
 _COUNTS = ("number_input_tokens", "number_output_tokens")
 _METRICS = (

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from specinference.api.profiles import Variant
 from specinference.api.workloads import Verdict
-from specinference.bench.statistics import Interval, weighted_interval
-from specinference.bench.verdicts import Gains, Judgement, weigh
+from specinference.bench.judge.statistics import Interval, weighted_interval
+from specinference.bench.judge.verdicts import Gains, Judgement, weigh
 
 _NAMED = 4
 """A sentence names this many workloads, and counts the rest."""

@@ -6,9 +6,9 @@ from typing import Self
 from specinference.api.profiles import Method, Variant
 from specinference.api.results import MAX_ERROR_RATE
 from specinference.api.workloads import Verdict
-from specinference.bench.checks import find_fault, too_many_errors
-from specinference.bench.evidence import Ending, Evidence
-from specinference.bench.statistics import MIN_UNITS, Interval, paired_interval, t_interval
+from specinference.bench.judge.checks import find_fault, too_many_errors
+from specinference.bench.judge.evidence import Ending, Evidence
+from specinference.bench.judge.statistics import MIN_UNITS, Interval, paired_interval, t_interval
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ from typing import TYPE_CHECKING
 from markupsafe import Markup
 
 from specinference.api.results import Histogram, Ratio
-from specinference.bench.report.page import TIMES
-from specinference.bench.report.scale import RatioScale
+from specinference.bench.output.report.page import TIMES
+from specinference.bench.output.report.scale import RatioScale
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

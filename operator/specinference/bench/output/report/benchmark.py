@@ -8,9 +8,9 @@ from markupsafe import Markup
 
 from specinference.api.results import BenchmarkResult, Distribution, PromptGain, Ratio, Scenario
 from specinference.api.workloads import Verdict
-from specinference.bench.report import charts
-from specinference.bench.report.page import render_page
-from specinference.bench.report.scale import RatioScale
+from specinference.bench.output.report import charts
+from specinference.bench.output.report.page import render_page
+from specinference.bench.output.report.scale import RatioScale
 from specinference.text.display import one_line
 
 PromptTexts = Mapping[tuple[str, int], str]

@@ -1,0 +1,1 @@
+"""This package puts load on a server: it streams replies, and watches the engine meanwhile."""
