@@ -11,7 +11,8 @@ from typing import Any, ClassVar
 import yaml
 
 from specinference.api.errors import InputError
-from specinference.api.problems import printable
+from specinference.text.display import printable
+from specinference.text.encodings import EncodingError, decode_text
 
 _MAX_BYTES = 8 * 1024 * 1024
 _MAX_EXPANDED_SIZE = 4 * _MAX_BYTES
@@ -65,7 +66,7 @@ class Document:
 def read_documents(path: Path) -> list[Document]:
     """Every object in the file, those inside a List too. `-` is standard input."""
     source = "<stdin>" if str(path) == "-" else str(path)
-    text = _decode(_read(path))
+    text = _decode(source, _read(path))
     _refuse_pasted_text(source, text)
     if text.lstrip().startswith(("{", "[")):
         text = text.replace("\t", " ")  # JSON may be indented with tabs, and YAML may not
@@ -93,11 +94,12 @@ def _read(path: Path) -> bytes:
     return data
 
 
-def _decode(data: bytes) -> str:
+def _decode(source: str, data: bytes) -> str:
     try:
-        text = data.decode(json.detect_encoding(data))  # YAML tells its encodings apart as JSON does
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+        text = decode_text(data)
+    except EncodingError as error:
+        line = error.before.count("\n") + 1
+        raise InputError(f"{source}:{line}: {error}") from None
     return text.replace("\ufeff", "")  # files joined with `cat` have a mark at each seam
 
 

@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from specinference.text.display import one_line
+
 if TYPE_CHECKING:
     from specinference.bench.prompts import Prompt, PromptReader
 
 _PROMPTS_SHOWN = 5
+_WIDTH = 80
 _HELD_BACK_CHARACTERS = 2**20
 
 
@@ -75,14 +78,13 @@ def _print_summary(reader: "PromptReader") -> None:
     print(f"Length:   {characters / reader.total:,.0f} characters on average, {longest:,} at most\n")
     for prompt in first:
         for place, turn in enumerate(prompt.messages):
-            print(f"{'' if place else prompt.position:>3}  {turn['role']:<9}  {_one_line(text_of(turn))}")
+            print(f"{'' if place else prompt.position:>3}  {turn['role']:<9}  {_shown(text_of(turn))}")
     if reader.total > len(first):
         print(f"     and {reader.total - len(first):,} more: --json prints them all")
 
 
-def _one_line(text: str, width: int = 80) -> str:
-    """Returns one printable line. A prompt is untrusted, so no control sequence may reach the terminal."""
-    line = "".join(c if c.isprintable() else "?" for c in " ".join(text[: 10 * width].split()))
-    line = line if len(line) <= width else line[: width - 3] + "..."
+def _shown(text: str) -> str:
+    """Returns the start of a turn, in the characters that the terminal has."""
+    line = one_line(text, _WIDTH)
     encoding = sys.stdout.encoding or "ascii"
     return line.encode(encoding, "replace").decode(encoding)

@@ -1,12 +1,12 @@
 """Follows `spec.metrics` in a mounted file, so that editing it restarts no model."""
 
-import json
 import logging
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from specinference.api.metrics import Metrics
+from specinference.text.encodings import EncodingError, decode_text
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ class SettingsFile:
         """Reads the settings. An absent file means the defaults, and a broken one the last good settings."""
         try:
             content = self._path.read_bytes() if self._path else b"{}"
-            text = content.decode(json.detect_encoding(content))
+            text = decode_text(content)
             # A newer operator may write fields that this sidecar, which it does not restart, has not met.
             self._settings = Metrics.model_validate_json(text, extra="ignore")
         except FileNotFoundError:
@@ -29,7 +29,7 @@ class SettingsFile:
         except ValidationError as error:
             first = error.errors()[0]
             self._complain(f"{'.'.join(map(str, first['loc'])) or 'the file'}: {first['msg']}")
-        except (OSError, UnicodeError) as error:
+        except (OSError, EncodingError) as error:
             self._complain(str(error))
         else:
             self._complaint = None

@@ -114,7 +114,7 @@ MISTAKES = {
     "no such resource": (OTHER, "holds no SpeculativeInference"),
     "an empty file": ("", "holds no SpeculativeInference"),
     "plain text": ("hello", "in.yaml:1:1: not a Kubernetes object"),
-    "binary": (bytes(range(256)), "not valid YAML"),
+    "binary": (bytes(range(256)), "Save the file as UTF-8"),
     "an alias inside itself": ("a: &a [*a]", "in.yaml:1:4: nested past the limit of 100 levels"),
     "a chain of aliases": (
         f"{CLEAN}status:\n- &a0 []\n" + "".join(f"- &a{n + 1} [*a{n}]\n" for n in range(600)),

@@ -21,7 +21,7 @@ def test_json_holds_every_prompt_in_file_order_and_is_itself_a_prompt_file(files
 def test_the_summary_reads_a_pipe_keeps_control_codes_off_the_terminal_and_notes_what_it_skipped():
     done = prompts("/dev/stdin", input="id,prompt\n1,Hello \x1b[2J there\n2,\n")
     assert done.stdout.startswith("Format:   csv\nPrompts:  1\n")
-    assert "Hello ?[2J there" in done.stdout
+    assert "Hello [2J there" in done.stdout
     assert done.stderr == "note: skipped 1 record with no user text, on line 3\n"
 
 

@@ -1,6 +1,5 @@
-"""Bytes to text, however the file was saved: gzip, a BOM, UTF-16, Windows-1252, any line ending."""
+"""This module streams a file as text, however it was saved: with gzip, in any encoding and line ending."""
 
-import codecs
 import gzip
 import io
 import re
@@ -10,17 +9,10 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 from specinference.bench.prompts.faults import FILE_TOO_LARGE, MAX_FILE_BYTES, FileError, check_record_size
+from specinference.text.encodings import WINDOWS_1252, Decoder, EncodingError
 
 _CHUNK_BYTES = 256 * 1024
-_SAVE_AS_UTF8 = "Save the file as UTF-8"
-
-_BOMS = (  # UTF-32 LE opens with the BOM of UTF-16 LE, so it comes first
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
+_BINARY = "it holds binary data, not text. Save the file as UTF-8"
 _OTHER_FILES = {
     rb"PK\x03\x04": "a zip archive or an Office document. Unpack it, or save it as CSV",
     rb"\xd0\xcf\x11\xe0": "an Office document. Save it as CSV",
@@ -32,29 +24,30 @@ _OTHER_FILES = {
     rb"(?i:\s*<(!doctype html|html[ >]|\?xml))": "a web page or XML. Download the raw file",
 }
 
-# Any bytes decode as Windows-1252, so what gives another encoding away is that the result is not Western.
-_NOT_WESTERN = re.compile(
-    rb"[\xc0-\xff]{5}|(?:[\x81-\x9f][\x40-\xfc]){2}[\x81-\x83]|(?:[\xb0-\xf7][\xa1-\xfe]){3}"  # other scripts
-    rb"|[a-z][\x82-\x84\x87\x88\x8a\x8e\x9f][a-z]"  # the accents of DOS and classic Mac OS
-    rb"|[\xc2\xc3][\xa0-\xbf]|\xe2\x80[\x80-\xbf]"  # UTF-8, further on in the same file
-)
-
 
 class TextStream:
     """A file's text in pieces of any length, with every line ending turned into a line feed."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
-        self.encoding = "utf-8"
-        self._ascii_so_far = True
+        self._decoder = Decoder()
+        self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
         self._line = 1
+
+    @property
+    def encoding(self) -> str:
+        """The encoding of the text so far."""
+        encoding = self._decoder.encoding
+        return "windows-1252" if encoding == WINDOWS_1252 else encoding.replace("_", "-")
 
     def __iter__(self) -> Iterator[str]:
         chunks = self._chunks()
-        first = self._choose_encoding(next(chunks, b""))
-        self._decoder = codecs.getincrementaldecoder(self.encoding)()
-        self._newlines = io.IncrementalNewlineDecoder(None, translate=True)
-        yield self._text(first)
+        first = next(chunks, b"")
+        for signature, what in _OTHER_FILES.items():
+            if re.match(signature, first):
+                raise FileError(f"it is {what}")
+        # A file of one chunk is decoded whole, so that its last character is there when its format is told.
+        yield self._text(first, final=len(first) < _CHUNK_BYTES)
         for chunk in chunks:
             yield self._text(chunk)
         yield self._text(b"", final=True)
@@ -71,47 +64,16 @@ class TextStream:
             return _unpacked(self._stream)
         return _unpacked(buffered)
 
-    def _choose_encoding(self, head: bytes) -> bytes:
-        """Chooses the encoding from the file's first bytes, and returns `head` without its BOM."""
-        for bom, encoding in _BOMS:
-            if head.startswith(bom):
-                self.encoding, self._ascii_so_far = encoding, False
-                return head.removeprefix(bom)
-        for signature, what in _OTHER_FILES.items():
-            if re.match(signature, head):
-                raise FileError(f"it is {what}")
-        even, odd = head[0::2].count(0), head[1::2].count(0)
-        if abs(even - odd) > len(head) / 8:
-            self.encoding, self._ascii_so_far = "utf-16-be" if even > odd else "utf-16-le", False
-        return head
-
     def _text(self, chunk: bytes, final: bool = False) -> str:
-        text = self._newlines.decode(self._decode(chunk, final), final)
-        if "\0" in text:
-            raise self._fault(text.partition("\0")[0], f"it holds binary data, not text. {_SAVE_AS_UTF8}")
-        self._ascii_so_far = self._ascii_so_far and text.isascii()
-        self._line += text.count("\n")
-        return text
-
-    def _decode(self, chunk: bytes, final: bool) -> str:
-        if self.encoding == "windows-1252":
-            return self._decode_western(chunk)
         try:
-            return self._decoder.decode(chunk, final)
-        except UnicodeDecodeError as error:
-            before = error.object[: error.start].decode(self.encoding, "replace")
-            if not (self._ascii_so_far and before.isascii()):
-                cause = f"the text stops being valid {self.encoding.upper()}. {_SAVE_AS_UTF8}"
-                raise self._fault(before, cause) from None
-            self.encoding = "windows-1252"  # all before this was ASCII, which reads the same in both
-            return self._decode_western(error.object)
-
-    def _decode_western(self, chunk: bytes) -> str:
-        text = chunk.decode("windows-1252", "replace")
-        foreign = _NOT_WESTERN.search(chunk)
-        at = foreign.start() if foreign else text.find("\N{REPLACEMENT CHARACTER}")
-        if at >= 0:
-            raise self._fault(text[:at], f"the text is neither UTF-8 nor Windows-1252. {_SAVE_AS_UTF8}")
+            text = self._newlines.decode(self._decoder.decode(chunk, final), final)
+        except EncodingError as error:
+            if "\0" in error.before:
+                raise self._fault(error.before.partition("\0")[0], _BINARY) from None
+            raise self._fault(error.before, str(error)) from None
+        if "\0" in text:
+            raise self._fault(text.partition("\0")[0], _BINARY)
+        self._line += text.count("\n")
         return text
 
     def _fault(self, text_before: str, cause: str) -> FileError:
