@@ -24,10 +24,28 @@ MAX_TIME_RATIO = 12
 MEMORY_NOISE_MIB = 2
 """Allowed for the allocator, and for the two samples holding prompts of different lengths."""
 
+GENERATION = {
+    "type": "GENERATION",
+    "trace_id": "t",
+    "input": '[{"role": "user", "content": "%s"}]',
+    "model_parameters": '{"temperature": 0.7, "top_p": 0.9, "max_tokens": 200}',
+}
+SPAN = {
+    "attributes": [
+        {"key": "gen_ai.request.max_tokens", "value": {"intValue": "200"}},
+        {
+            "key": "gen_ai.input.messages",
+            "value": {"stringValue": '[{"role": "user", "parts": [{"type": "text", "content": "%s"}]}]'},
+        },
+    ]
+}
 KINDS = {
     "jsonl": ("", '{"messages": [{"role": "user", "content": "%s"}], "max_tokens": 200}\n', ""),
     "array": ("[", '{"conversations": [{"from": "human", "value": "%s"}]},\n', '"The last one"]'),
     "csv": ("topic,prompt\n", 'misc,"%s"\n', ""),
+    "langfuse": ("", json.dumps(GENERATION, ensure_ascii=False) + "\n", ""),
+    # One document for the whole file, which is the worst that a collector could write.
+    "otlp": ('{"resourceSpans": [{"scopeSpans": [{"spans": [', json.dumps(SPAN) + ",\n", "{}]}]}]}"),
 }
 
 
@@ -55,7 +73,10 @@ def floor(path, kind):
     started = time.process_time()
     decode = json.JSONDecoder().raw_decode
     with path.open(encoding="utf-8") as file:
-        for _ in csv.reader(file) if kind == "csv" else (decode(line.lstrip("[")) for line in file):
+        if kind == "otlp":
+            file.readline()  # it opens the document
+        lines = (decode(line.lstrip("[")) for line in file)
+        for _ in csv.reader(file) if kind == "csv" else lines:
             pass
     return time.process_time() - started
 
@@ -65,7 +86,7 @@ def measure(path, kind, size):
     with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
         total, seconds, peak = pool.submit(sample, path).result()
     figures = f"{total:>9,} prompts {seconds:6.1f} s (floor {floor(path, kind):4.1f} s) {peak:6.1f} MiB"
-    print(f"{kind:<6} {size // 10**6:>5} MB {figures}", flush=True)
+    print(f"{kind:<8} {size // 10**6:>5} MB {figures}", flush=True)
     return seconds, peak
 
 
@@ -76,7 +97,7 @@ def main():
             small, large = (measure(Path(folder) / "prompts", kind, size) for size in SIZES)
             ratio, growth = large[0] / small[0], large[1] - small[1]
             met = ratio <= MAX_TIME_RATIO and growth <= MEMORY_NOISE_MIB
-            print(f"{kind:<6} {ratio:.1f} times as long, {growth:+.1f} MiB: {'met' if met else 'MISSED'}")
+            print(f"{kind:<8} {ratio:.1f} times as long, {growth:+.1f} MiB: {'met' if met else 'MISSED'}")
             missed |= not met
     return int(missed)
 

@@ -24,7 +24,7 @@ def prompts(
         ),
     ],
     column: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The column, or the JSON key, that holds the prompts.")
+        str | None, typer.Option(metavar="NAME", help="The column, JSON key or dotted path of the prompts.")
     ] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print every prompt, in file order, as JSON.")
@@ -59,8 +59,13 @@ def _print_json(reader: "PromptReader") -> None:
 
 
 def _as_record(prompt: "Prompt") -> dict[str, Any]:
+    from specinference.bench.prompts.parameters import SENT_FIELDS
+
     limit = {"max_tokens": prompt.max_tokens} if prompt.max_tokens else {}
-    return {"messages": prompt.messages, **limit, **prompt.extra_body}
+    known = {name: value for name, value in prompt.extra_body.items() if name in SENT_FIELDS}
+    # Beside the messages, a field that we do not know would be read back as a mere label of the record.
+    others = {name: value for name, value in prompt.extra_body.items() if name not in known}
+    return {"messages": prompt.messages, **limit, **known, **({"extra_body": others} if others else {})}
 
 
 def _print_summary(reader: "PromptReader") -> None:

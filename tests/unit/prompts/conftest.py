@@ -14,12 +14,19 @@ class Files:
         self.path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return self.path
 
-    def read(self, content, column=None):
-        with read_prompts(self.save(content), column=column) as reader:
+    def read(self, content, column=None, multi_turn=False):
+        with read_prompts(self.save(content), column=column, multi_turn=multi_turn) as reader:
             return list(reader), reader
 
     def texts(self, content, column=None):
         return [prompt.text for prompt in self.read(content, column)[0]]
+
+    def requests(self, content, column=None, multi_turn=False):
+        prompts, _ = self.read(content, column, multi_turn)
+        return [(prompt.messages, prompt.max_tokens, prompt.extra_body) for prompt in prompts]
+
+    def notes(self, content, column=None, multi_turn=False):
+        return self.read(content, column, multi_turn)[1].notes
 
     def refusal(self, content, column=None):
         with pytest.raises(InputError) as caught:

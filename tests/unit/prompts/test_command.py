@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+from tests.unit.prompts import logs
 from tests.unit.prompts.formats import jsonl, user
 
 
@@ -29,3 +30,17 @@ def test_a_broken_file_exits_with_2_and_prints_no_half_of_a_document(files):
     done = prompts(files.save('{"prompt": "One"}\n{"prompt": }\n'), "--json")
     assert (done.returncode, done.stdout) == (2, "")
     assert done.stderr == f"error: {files.path}, line 2: the record is not valid JSON: expecting value\n"
+
+
+def test_json_shows_what_is_sent_from_a_log_and_reads_back_the_same(files):
+    batch = {"body": {"messages": [user("Q")], "top_k": 3, "a_new_field": 1}}
+    content = jsonl(*(logs.bedrock(request) for request in logs.APIS.values()), batch)
+    expected = [*[logs.SENT] * len(logs.APIS), ([user("Q")], None, {"a_new_field": 1, "top_k": 3})]
+    assert files.requests(content) == expected
+    assert files.requests(prompts(files.save(content), "--json").stdout) == expected
+
+
+def test_multi_turn_shows_whole_conversations(files):
+    turns = [{"from": role, "value": role} for role in ("human", "gpt", "human", "gpt")]
+    done = prompts(files.save(jsonl({"conversations": turns})), "--multi-turn")
+    assert done.stdout.endswith("  1  user       human\n     assistant  gpt\n     user       human\n")

@@ -1,7 +1,8 @@
 """Prompt files in the usual formats, told apart by content and read as a stream.
 
-Bytes become text (`decoding`), text becomes records (`json_records`, `tables`), records become prompts
-(`shapes`), and `sampling` keeps a few of them. `reader` joins the steps.
+Bytes become text (`decoding`), and text becomes records (`json_records`, `tables`). `shapes` finds the
+request in a record, with `envelopes` if it is a log's, and `conversations` and `parameters` make a prompt of
+it. `sampling` keeps a few prompts, and `reader` joins the steps.
 """
 
 from specinference.bench.prompts.prompt import Message, Prompt, PromptFormat, PromptSet, text_of

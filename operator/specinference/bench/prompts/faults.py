@@ -6,6 +6,11 @@ MAX_RECORD_BYTES = 4 * 2**20
 FILE_TOO_LARGE = "it holds more than the limit of 1 GiB. Give a part of it: a sample is all that is sent"
 RECORD_TOO_LARGE = "the record is larger than the limit of 4 MiB. Shorten or remove it"
 
+NO_USER_TEXT = "no user text"
+NO_TEXT_GENERATED = "a request that generates no text, such as an embedding"
+NO_MODEL_CALL = "no call to a model, such as the span of a tool"
+FAILED_CALL = "a call that failed"
+
 
 class FileError(Exception):
     """The file cannot be read. The reader adds its name."""

@@ -14,11 +14,17 @@ _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
 
 
 class PromptFormat(StrEnum):
+    AIPERF = "aiperf"
     ALPACA = "alpaca"
+    BEDROCK = "bedrock"
     CSV = "csv"
+    LANGFUSE = "langfuse"
+    LITELLM = "litellm"
     MESSAGES = "messages"
     OPENAI_BATCH = "openai-batch"
+    OPENTELEMETRY = "opentelemetry"
     PROMPTS = "prompts"
+    SAGEMAKER = "sagemaker"
     SHAREGPT = "sharegpt"
     SPEC_BENCH = "spec-bench"
     TEXT = "text"
@@ -32,7 +38,7 @@ class Prompt:
     max_tokens: int | None = None
     """The record's own limit on the reply."""
     extra_body: dict[str, Any] = field(default_factory=dict)
-    """Other request fields of the record, such as tools. Never one that the experiment controls."""
+    """Other request fields of the record, such as tools or top_p. Never one that the experiment controls."""
 
     @cached_property
     def key(self) -> str:

@@ -1,10 +1,9 @@
 """Reads every prompt of a file, in order, and says where and why when it cannot."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from specinference.api.errors import InputError
 from specinference.api.job_reasons import JobReason
@@ -17,8 +16,10 @@ from specinference.bench.prompts.faults import (
     RecordError,
 )
 from specinference.bench.prompts.json_records import is_quoted_lines, json_records, looks_like_json
+from specinference.bench.prompts.messages import user
+from specinference.bench.prompts.notes import LeftOut, Notes
 from specinference.bench.prompts.prompt import Prompt, PromptFormat
-from specinference.bench.prompts.shapes import row_to_prompt, to_prompt
+from specinference.bench.prompts.shapes import Reading, read_record, read_row
 from specinference.bench.prompts.sources import Source, open_source
 from specinference.bench.prompts.tables import find_header, table_records
 from specinference.storage.files import OpenFile
@@ -32,7 +33,10 @@ REASON = JobReason.INVALID_PROMPTS
 def read_prompts(
     source: Source, *, column: str | None = None, multi_turn: bool = False
 ) -> Iterator["PromptReader"]:
-    """Opens a prompt file, or raises InputError. `column` names the prompts' column or JSON key."""
+    """Opens a prompt file, or raises InputError. `column` is a column, a JSON key or a dotted path.
+
+    With `multi_turn`, a prompt holds its whole conversation up to the last request.
+    """
     with open_source(source) as file:
         yield PromptReader(file, str(source), column, multi_turn)
 
@@ -52,8 +56,7 @@ class PromptReader:
         self._multi_turn = multi_turn
         self._text = TextStream(file.stream)
         self._layout: list[str] = []
-        self._skipped: Counter[str] = Counter()
-        self._first_skipped: dict[str, int] = {}
+        self._notes = Notes()
 
     def __iter__(self) -> Iterator[Prompt]:
         try:
@@ -61,7 +64,7 @@ class PromptReader:
                 raise FileError(FILE_TOO_LARGE)
             yield from self._prompts()
             if not self.total:
-                raise FileError("; ".join(["it holds no prompts", *self._skips()]))
+                raise FileError("; ".join(["it holds no prompts", *self._notes.skips()]))
         except FileError as error:
             place = f"{self._name}, line {error.line}" if error.line else self._name
             raise InputError(f"{place}: {error}", reason=REASON) from None
@@ -69,14 +72,7 @@ class PromptReader:
     @property
     def notes(self) -> list[str]:
         guessed = ["read as Windows-1252, since it is not UTF-8"] * (self._text.encoding == "windows-1252")
-        return [*guessed, *self._layout, *self._skips()]
-
-    def _skips(self) -> list[str]:
-        return [
-            f"skipped {count:,} {'record' if count == 1 else 'records'} with {cause}, "
-            f"{'on' if count == 1 else 'the first on'} line {self._first_skipped[cause]}"
-            for cause, count in self._skipped.items()
-        ]
+        return [*guessed, *self._layout, *self._notes.skips(), *self._notes.omissions()]
 
     def _prompts(self) -> Iterator[Prompt]:
         rest = iter(self._text)
@@ -85,41 +81,42 @@ class PromptReader:
         is_json = looks_like_json(head)
         header = None if is_json else find_header(head, self._column)
         if header:
-            self.format = PromptFormat.CSV
             if header.line > 1 or header.column != "prompt":
                 self._layout.append(f"took the column '{header.column}' of the header on line {header.line}")
             rows = table_records(numbered_lines(pieces), header)
-            return self._convert(rows, lambda row: row_to_prompt(row, self.total + 1, header.column))
+            return self._convert(rows, lambda row, at: read_row(row, at, header.column, self._multi_turn))
         if is_json or is_quoted_lines(head):
-            return self._convert(json_records(pieces, self._column), self._from_json)
+            records = json_records(pieces, self._column)
+            return self._convert(
+                records, lambda each, at: read_record(each, at, self._column, self._multi_turn)
+            )
         lines = ((number, text) for number, line in numbered_lines(pieces) if (text := _trimmed(line)))
-        return self._convert(lines, lambda text: Prompt(self.total + 1, [{"role": "user", "content": text}]))
-
-    def _from_json(self, record: Any) -> Prompt:
-        shape, prompt = to_prompt(record, self.total + 1, self._column, self._multi_turn)
-        if not self.total:
-            self.format = shape
-        return prompt
+        return self._convert(lines, _read_line)
 
     def _convert(
-        self, records: Iterable[tuple[int, _Record]], convert: Callable[[_Record], Prompt]
+        self, records: Iterable[tuple[int, _Record]], read: Callable[[_Record, int], Reading]
     ) -> Iterator[Prompt]:
         previous_line = 0
         for number, (line, record) in enumerate(records, 1):
             try:
-                prompt = convert(record)
+                reading = read(record, self.total + 1)
             except NoPromptError as cause:
-                self._skipped[str(cause)] += 1
-                self._first_skipped.setdefault(str(cause), line)
+                self._notes.skip(str(cause), line)
             except RecordError as error:
                 # In an array without line breaks, the line alone would not find it.
                 raise FileError(
                     f"record {number}: {error}" if line == previous_line else str(error), line
                 ) from None
             else:
+                self.format = self.format if self.total else reading.format
                 self.total += 1
-                yield prompt
+                self._notes.add(reading.left_out)
+                yield reading.prompt
             previous_line = line
+
+
+def _read_line(text: str, position: int) -> Reading:
+    return Reading(PromptFormat.TEXT, Prompt(position, [user(text)]), LeftOut())
 
 
 def _trimmed(line: str) -> str:

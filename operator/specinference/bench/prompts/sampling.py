@@ -6,6 +6,7 @@ and a smaller sample is the start of a larger one.
 
 import hashlib
 import heapq
+import json
 import math
 
 from specinference.api.errors import InputError
@@ -31,21 +32,40 @@ def load_prompts(
 ) -> PromptSet:
     """At most `limit` distinct prompts, shuffled. The two subsets depend on the file alone.
 
-    It reads the whole file, and blocks. Raises InputError.
+    With `multi_turn`, a prompt is a conversation. It reads the whole file, and blocks. Raises InputError.
     """
-    sample, dealer, digest = _Sample(limit, seed), _Dealer(), hashlib.sha256()
+    # Which records are conversations of their own is known only at the end, so all that fit are kept.
+    sample, dealer, digest = _Sample(None if multi_turn else limit, seed), _Dealer(), hashlib.sha256()
     with read_prompts(source, column=column, multi_turn=multi_turn) as reader:
         for prompt in reader:
             digest.update(f"{prompt.key}{prompt.max_tokens}{prompt.extra_body}\n".encode())
-            if subset is None or dealer.subset_of(prompt.key) is subset:
+            if subset is None or dealer.subset_of(prompt.key) is subset or multi_turn:
                 sample.offer(prompt)
-    if not (prompts := sample.prompts()):
+    prompts, notes = sample.prompts(), reader.notes
+    if multi_turn:
+        whole = _without_earlier_requests(prompts)
+        if earlier := len(prompts) - len(whole):
+            notes.append(f"found {earlier:,} of the prompts to be earlier turns of a longer conversation")
+        prompts = [each for each in whole if subset is None or dealer.subset_of(each.key) is subset][:limit]
+    if not prompts:
         cause = "it has one distinct prompt, and a tuning needs one to choose by and another to confirm with"
         raise InputError(f"{source}: {cause}. Add prompts", reason=REASON)
-    notes = reader.notes
-    if sample.is_cut_short:
+    if sample.is_cut_short and len(prompts) != limit:
         notes.append(f"sampled only {len(prompts):,} prompts, to stay within 32 Mi characters")
     return PromptSet(reader.format, reader.total, prompts, digest.hexdigest()[:16], notes)
+
+
+def _without_earlier_requests(prompts: list[Prompt]) -> list[Prompt]:
+    """Drops the prompts that another one sends on its way. A log has a record for each request."""
+    earlier, wholes = set(), []
+    for prompt in prompts:
+        so_far = hashlib.sha256()
+        for turn in prompt.messages:
+            if turn["role"] == "assistant":
+                earlier.add(so_far.digest())
+            so_far.update(json.dumps(turn, sort_keys=True).encode())
+        wholes.append(so_far.digest())
+    return [prompt for prompt, whole in zip(prompts, wholes, strict=True) if whole not in earlier]
 
 
 class _Sample:

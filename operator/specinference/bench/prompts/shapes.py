@@ -1,90 +1,123 @@
-"""From one record, in any of the shapes that data sets use, to the request that it stands for."""
+"""This module turns one record into the prompt that it stands for.
 
-import re
-from collections.abc import Callable
-from functools import lru_cache
+It decides where the request lies: in a log's envelope, at the column that the user chose, or in the record
+itself. `conversations` and `parameters` then read it.
+"""
+
+from dataclasses import dataclass, replace
 from typing import Any
 
-from specinference.api.workloads import CONTROLLED_BODY_KEYS
-from specinference.bench.prompts.faults import NoPromptError, RecordError
-from specinference.bench.prompts.prompt import Message, Prompt, PromptFormat, text_of
+from specinference.bench.prompts import conversations
+from specinference.bench.prompts.conversations import SHAPES, Conversation
+from specinference.bench.prompts.envelopes import Envelope, find_envelope
+from specinference.bench.prompts.faults import NO_USER_TEXT, NoPromptError, RecordError
+from specinference.bench.prompts.fields import (
+    PROMPT_FIELDS,
+    Record,
+    as_object,
+    bare_name,
+    by_bare_name,
+    field_name,
+    follow,
+    normalised,
+)
+from specinference.bench.prompts.messages import has_content, system_of, user
+from specinference.bench.prompts.notes import LeftOut, Omission
+from specinference.bench.prompts.parameters import Origin, known_fields, read_parameters
+from specinference.bench.prompts.prompt import Prompt, PromptFormat
 
-Record = dict[str, Any]
+__all__ = [
+    "PROMPT_FIELDS",
+    "Reading",
+    "Record",
+    "field_name",
+    "is_record",
+    "is_turn",
+    "read_record",
+    "read_row",
+    "row_to_prompt",
+    "to_prompt",
+]
 
-PROMPT_FIELDS = (
-    "prompt", "text", "question", "instruction", "prompts", "prompt_text", "user_prompt", "questions",
-    "query", "input",
-)  # fmt: skip
-"""Where a row or a flat record keeps its prompt, in order of preference."""
-
-_ROLES = {
-    **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "gpt", "chatgpt", "bing", "bard", "model", "ai", "bot"), "assistant"),
-    **{role: role for role in ("system", "developer", "tool", "function")},
-}
-_TURN_FIELDS = ("name", "tool_calls", "tool_call_id", "function_call")
-_LIMIT_FIELDS = ("max_completion_tokens", "max_tokens", "max_output_tokens")
-_REQUEST_FIELDS = (
-    "chat_template_kwargs", "parallel_tool_calls", "reasoning_effort", "response_format", "stop",
-    "tool_choice", "tools",
-)  # fmt: skip
-"""What is sent from a record that is not a whole request, whose other keys may be anything."""
-
-_NO_VALUE = frozenset({"", "none", "null", "nan", "n/a", "na", "-"})
-# Spreadsheets and pandas write 1000 as 1,000 or 1 000 or 1000.0. A limit is whole, so 1.000 can only be 1000.
-_WHOLE_NUMBER = re.compile(r"([1-9][0-9]{0,2}(?:[\s,.'][0-9]{3}){1,2}|[1-9][0-9]{0,8})(?:[.,]00?)?")
+_OTHER_THAN_INPUT = {*SHAPES, *PROMPT_FIELDS} - {"prompt", "input"}
+_REQUEST_SIGNS = ("model", "max_tokens", "parameters")
 
 
-@lru_cache(maxsize=256)
-def _short_field_name(name: str) -> str:
-    return re.sub(r"[-\s]+", "_", name.strip().lstrip("#\ufeff").strip().casefold())
+@dataclass(frozen=True)
+class Reading:
+    """A reading is the prompt of one record, with the record's format and what was left out of it."""
+
+    format: PromptFormat
+    prompt: Prompt
+    left_out: LeftOut
 
 
-def field_name(name: str) -> str:
-    """Returns a field's name in its normal form: `Max Tokens` and `max_tokens` name the same field."""
-    return _short_field_name(name) if len(name) < 100 else name
+@dataclass(frozen=True)
+class _Request:
+    format: PromptFormat
+    conversation: Conversation
+    fields: Record
+    origin: Origin = Origin.DATA_SET
 
 
 def is_turn(value: Any) -> bool:
     if not isinstance(value, dict) or is_record(value, None):
         return False
-    return {"role", "content"} <= value.keys() or {"from", "value"} <= value.keys()
+    return any(keys <= value.keys() for keys in ({"role", "content"}, {"role", "parts"}, {"from", "value"}))
 
 
 def is_record(value: Any, column: str | None) -> bool:
     if not isinstance(value, dict):
         return False
-    record = _normalised(value)
     if column:
-        return field_name(column) in record
+        return follow(value, column) is not None
+    record = normalised(value)
     has_flat_prompt = any(isinstance(record.get(name), str) for name in PROMPT_FIELDS)
-    return has_flat_prompt or any(key in record for key in ("prompt", *_SHAPES))
+    return has_flat_prompt or any(key in record for key in ("prompt", *SHAPES))
 
 
-def to_prompt(
-    value: Any, position: int, column: str | None, multi_turn: bool = False
-) -> tuple[PromptFormat, Prompt]:
-    record = _as_record(value)
-    shape, messages, request = _read(record, column)
-    if multi_turn and shape is PromptFormat.SHAREGPT and messages:
-        turns = _messages(record, "conversations" if record.get("conversations") else "conversation")
-        messages = [*messages, *turns[turns.index(messages[-1]) + 1 :]]
-    if not any(turn["role"] == "user" and _has_content(turn) for turn in messages):
-        raise NoPromptError("no user text")
-    is_whole_request = shape is PromptFormat.OPENAI_BATCH and "messages" in request
-    names = request.keys() - CONTROLLED_BODY_KEYS if is_whole_request else _REQUEST_FIELDS
-    extra = {name: request[name] for name in sorted(names) if request.get(name) not in (None, "", [])}
-    if not is_whole_request and not isinstance(extra.get("tools", []), list):
-        del extra["tools"]  # data sets for tool use describe them in prose, or in a form of their own
-    return shape, Prompt(position, messages, _token_limit(request), extra)
+def read_record(value: Any, position: int, column: str | None, multi_turn: bool = False) -> Reading:
+    """Reads a JSON record. Raises RecordError if it is malformed, or NoPromptError to have it skipped."""
+    return _reading(_find_request(_as_record(value), column, multi_turn), position, multi_turn)
+
+
+def read_row(row: dict[str, str], position: int, column: str, multi_turn: bool = False) -> Reading:
+    """Reads a table's row, as `read_record` reads a record. `column` may be a path into a cell."""
+    if envelope := _envelope_for(row, column):
+        return _reading(_logged(envelope, row, multi_turn), position, multi_turn)
+    cell = row.get(column, "")
+    if (column not in row and "." in column) or conversations.as_turns(cell) or _is_request(cell):
+        request = _at_column(row, column, multi_turn)
+        return _reading(replace(request, format=PromptFormat.CSV), position, multi_turn)
+    text = conversations.alpaca_text(row) if column == "instruction" else cell
+    system = [] if column in ("system", "system_prompt") else system_of(row)
+    fields = {name: value for name, value in row.items() if name != column}
+    request = _Request(PromptFormat.CSV, Conversation([*system, user(text)]), fields, Origin.TABLE)
+    return _reading(request, position, multi_turn)
+
+
+def to_prompt(value: Any, position: int, column: str | None) -> tuple[PromptFormat, Prompt]:
+    reading = read_record(value, position, column)
+    return reading.format, reading.prompt
 
 
 def row_to_prompt(row: dict[str, str], position: int, column: str) -> Prompt:
-    text = _alpaca_text(row) if column == "instruction" else row.get(column)
-    if not text:
-        raise NoPromptError("no user text")
-    system = [] if column in ("system", "system_prompt") else _system(row)
-    return Prompt(position, [*system, _user(text)], _token_limit(row))
+    return read_row(row, position, column).prompt
+
+
+def _reading(request: _Request, position: int, multi_turn: bool) -> Reading:
+    conversation, left_out = request.conversation, LeftOut()
+    if not any(turn["role"] == "user" and has_content(turn) for turn in conversation.messages):
+        raise NoPromptError(NO_USER_TEXT)
+    if conversation.has_follow_ups and multi_turn:
+        left_out.add(Omission.FOLLOW_UPS)
+    if conversation.ends_in_answer and request.origin in (Origin.LOG, Origin.BATCH):
+        left_out.add(Omission.PREFILL)
+    try:
+        limit, extra_body = read_parameters(request.fields | conversation.fields, request.origin, left_out)
+    except RecordError as error:
+        raise (_unreadable(error) if request.origin is Origin.LOG else error) from None
+    return Reading(request.format, Prompt(position, conversation.messages, limit, extra_body), left_out)
 
 
 def _as_record(value: Any) -> Record:
@@ -93,175 +126,89 @@ def _as_record(value: Any) -> Record:
     if isinstance(value, list):
         return {"messages": value}
     if isinstance(value, dict):
-        return _normalised(value)
+        return value
     if value is None:
-        raise NoPromptError("no user text")
+        raise NoPromptError(NO_USER_TEXT)
     raise RecordError("a record must be an object or a string")
 
 
-def _normalised(record: Record) -> Record:
-    return {field_name(key): value for key, value in record.items()}
-
-
-def _read(record: Record, column: str | None) -> tuple[PromptFormat, list[Message], Record]:
+def _find_request(record: Record, column: str | None, multi_turn: bool) -> _Request:
+    if envelope := _envelope_for(record, column):
+        return _logged(envelope, record, multi_turn)
     if column:
-        if field_name(column) not in record:
-            raise RecordError(f"the record has no key '{column}'")
-        return PromptFormat.PROMPTS, _flat(record, field_name(column)), record
-    if isinstance(record.get("body"), dict):
-        return PromptFormat.OPENAI_BATCH, _batch(record), record["body"]
-    for key, (shape, read) in _SHAPES.items():
-        if record.get(key) is not None and not (key == "instruction" and record.get("prompt")):
-            return shape, read(record, key), record
-    for key in PROMPT_FIELDS:
-        if record.get(key) is not None:
-            return PromptFormat.PROMPTS, _flat(record, key), record
-    if not record or any(key in record for key in (*_SHAPES, *PROMPT_FIELDS)):
-        raise NoPromptError("no user text")
-    raise RecordError(
-        "the record has none of the keys prompt, messages, conversations, turns, instruction or body. "
-        "Rename the key that holds the prompt, or choose it with --column"
-    )
+        return _at_column(record, column, multi_turn)
+    record = normalised(record)
+    if isinstance(body := record.get("body"), dict):
+        origin = Origin.BATCH if "messages" in body else Origin.DATA_SET
+        return _Request(PromptFormat.OPENAI_BATCH, conversations.of_batch(record), body, origin)
+    if record.keys().isdisjoint(_OTHER_THAN_INPUT) and not isinstance(record.get("prompt"), str):
+        if _is_request(record.get("input")):
+            return _at_column(record, "input", multi_turn)
+        if _is_request(record) or conversations.as_turns(record.get("input")):
+            return _Request(PromptFormat.PROMPTS, conversations.of_request(record), record)
+    return _Request(*conversations.of_data_set(record, multi_turn), record)
 
 
-def _flat(record: Record, key: str) -> list[Message]:
-    value = record[key]
-    if isinstance(value, list) and value and all(isinstance(turn, dict) for turn in value):
-        return _messages(record, key)
-    return [*_system(record), _user(_string(record, key))]
-
-
-def _messages(record: Record, key: str) -> list[Message]:
-    """The whole conversation, but for the answer with which a fine-tuning file ends."""
-    turns = [_turn(turn) for turn in _list(record, key)]
-    while turns and turns[-1]["role"] == "assistant":
-        turns.pop()
-    return turns if turns and turns[0]["role"] == "system" else [*_system(record), *turns]
-
-
-def _sharegpt(record: Record, key: str) -> list[Message]:
-    """The first user turn. Answers before it are left out, since many chat templates refuse them."""
-    system = _system(record)
-    for raw in _list(record, key):
-        if isinstance(raw, dict) and raw.get("from") in ("function_call", "observation"):
-            continue
-        turn = _turn(raw)
-        if turn["role"] == "user":
-            return [*system, turn]
-        if turn["role"] == "system" and _has_content(turn):
-            system = [turn]
-    return []
-
-
-def _spec_bench(record: Record, key: str) -> list[Message]:
-    """The first turn: a follow-up would need the model's own answer."""
-    turns = _list(record, key)
-    if turns and isinstance(turns[0], dict):
-        return [_user(_string(turns[0], "content"))]
-    if turns and not isinstance(turns[0], str):
-        raise RecordError("'turns' must be a list of strings")
-    return [_user(text) for text in turns[:1]]
-
-
-def _alpaca(record: Record, key: str) -> list[Message]:
-    history: list[Message] = []
-    for pair in _list(record, "history"):
-        if not (isinstance(pair, list) and len(pair) == 2 and all(isinstance(text, str) for text in pair)):
-            raise RecordError("'history' must be a list of [user, assistant] pairs of strings")
-        history += [_user(pair[0]), {"role": "assistant", "content": pair[1]}]
-    text = _alpaca_text(record)
-    return [*_system(record), *history, _user(text)] if text else []
-
-
-def _alpaca_text(record: Record) -> str:
-    parts = (_string(record, "instruction"), _string(record, "input") or _string(record, "context"))
-    return "\n\n".join(part for part in parts if part.strip())
-
-
-def _batch(record: Record) -> list[Message]:
-    body = record["body"]
-    if "messages" in body:
-        return _messages(body, "messages")
-    if not _string(record, "url").rstrip("/").endswith(("completions", "responses")):
-        raise NoPromptError("a request that generates no text, such as an embedding")
-    key = "prompt" if "prompt" in body else "input"
-    if isinstance(body.get(key), list) and len(body[key]) == 1 and isinstance(body[key][0], str):
-        body = {**body, key: body[key][0]}
-    return _flat({key: body.get(key), "system": body.get("instructions")}, key)
-
-
-_SHAPES: dict[str, tuple[PromptFormat, Callable[[Record, str], list[Message]]]] = {
-    "messages": (PromptFormat.MESSAGES, _messages),
-    "conversations": (PromptFormat.SHAREGPT, _sharegpt),
-    "conversation": (PromptFormat.SHAREGPT, _sharegpt),
-    "turns": (PromptFormat.SPEC_BENCH, _spec_bench),
-    "instruction": (PromptFormat.ALPACA, _alpaca),
-}
-
-
-def _turn(value: Any) -> Message:
-    if not isinstance(value, dict):
-        raise RecordError("every turn must be an object with a role and content")
-    turn = _normalised(value)
-    role = _ROLES.get(str(turn.get("role", turn.get("from"))).strip().lower())
-    if role is None:
-        raise RecordError("a turn's role is missing, or is not system, user, assistant or tool")
-    content = turn.get("content", turn.get("value"))
-    if isinstance(content, list):
-        content = [_part(part) for part in content]
-    elif not isinstance(content, str | None):
-        raise RecordError("a turn's content must be a string or a list of parts")
-    return {"role": role, "content": content, **{name: turn[name] for name in _TURN_FIELDS if turn.get(name)}}
-
-
-def _part(part: Any) -> Record:
-    if isinstance(part, str):
-        return {"type": "text", "text": part}
-    if not isinstance(part, dict):
-        raise RecordError("a turn's content must be a string or a list of parts")
-    # The Responses API has its own names for text.
+def _envelope_for(record: Record, column: str | None) -> Envelope | None:
+    envelope = find_envelope(record)
     return (
-        {"type": "text", "text": part.get("text")}
-        if part.get("type") in ("input_text", "output_text")
-        else part
+        envelope
+        if envelope and (not column or bare_name(column) in map(bare_name, envelope.places))
+        else None
     )
 
 
-def _has_content(turn: Message) -> bool:
-    parts = turn["content"] if isinstance(turn["content"], list) else []
-    return bool(text_of(turn).strip()) or any(part.get("type", "text") != "text" for part in parts)
+def _logged(envelope: Envelope, record: Record, multi_turn: bool) -> _Request:
+    """Reads the first request in an envelope, or with `multi_turn` the last that holds the earlier ones."""
+    request, *later = envelope.open(by_bare_name(record))
+    try:
+        conversation = conversations.of_request(request)
+        for following in later if multi_turn else []:
+            longer = conversations.of_request(following)
+            if conversation.messages not in Prompt(0, longer.messages).turns():
+                conversation = replace(conversation, has_follow_ups=True)
+                break
+            request, conversation = following, longer
+    except RecordError as error:
+        raise _unreadable(error) from None
+    return _Request(envelope.format, conversation, request, Origin.LOG)
 
 
-def _user(text: str) -> Message:
-    return {"role": "user", "content": text}
+def _unreadable(error: RecordError) -> NoPromptError:
+    """Returns the cause for which a logged request is skipped. Nobody can correct what a client once sent."""
+    return NoPromptError(f"a request that cannot be read ({error})")
 
 
-def _system(record: Record) -> list[Message]:
-    text = record.get("system") or record.get("system_prompt")
-    if isinstance(text, list):
-        return [{"role": "system", "content": [_part(part) for part in text]}]
-    return [{"role": "system", "content": text}] if isinstance(text, str) and text.strip() else []
+def _at_column(record: Record, column: str, multi_turn: bool) -> _Request:
+    if (trail := follow(record, column)) is None:
+        if "." in column:  # a log mixes records of several kinds
+            raise NoPromptError("nothing at the column's path")
+        raise RecordError(f"the record has no key '{column}'")
+    *above, value = trail
+    # Fields stand beside the prompt or further out, and the nearest wins.
+    objects = [normalised(each) for each in above if isinstance(each, dict)]
+    around = {
+        name: item for each in objects for name, item in known_fields(each).items() if item is not value
+    }
+    if isinstance(value, dict) and is_turn(value):
+        value = [value]
+    if isinstance(value, dict) or _is_request(value):
+        request = _find_request(as_object(value), None, multi_turn)
+        return replace(request, fields=around | request.fields, origin=Origin.LOG)
+    key = field_name(column)
+    beside = {**objects[-1], key: conversations.as_turns(value) or value}
+    if isinstance(value, list) and value and isinstance(value[0], str):
+        return _Request(PromptFormat.PROMPTS, conversations.of_turns(beside, key, multi_turn), around)
+    return _Request(PromptFormat.PROMPTS, conversations.at_key(beside, key), around)
 
 
-def _token_limit(request: Record) -> int | None:
-    for name in _LIMIT_FIELDS:
-        if (text := str(request.get(name)).strip().lower()) in _NO_VALUE:
-            continue
-        if not (whole := _WHOLE_NUMBER.fullmatch(text)):
-            raise RecordError(f"'{name}' must be a whole number above 0, in plain digits")
-        return int(re.sub(r"\D", "", whole[1]))
-    return None
-
-
-def _string(record: Record, key: str) -> str:
-    value = record.get(key)
-    if not isinstance(value, str | None):
-        raise RecordError(f"'{key}' must be a string")
-    return value or ""
-
-
-def _list(record: Record, key: str) -> list[Any]:
-    value = record.get(key)
-    if not isinstance(value, list | None):
-        raise RecordError(f"'{key}' must be a list")
-    return value or []
+def _is_request(value: Any) -> bool:
+    """Tells a whole request from other JSON, which a string may well hold as the text of a prompt."""
+    if not (record := as_object(value)):
+        return False
+    has_text = any(key in record for key in ("prompt", "input", "inputs"))
+    return bool(
+        conversations.as_turns(record.get("messages"))
+        or (has_text and any(key in record for key in _REQUEST_SIGNS))
+        or find_envelope(record)
+    )

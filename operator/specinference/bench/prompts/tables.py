@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from itertools import islice
 
 from specinference.bench.prompts.faults import MAX_RECORD_BYTES, RECORD_TOO_LARGE, FileError
-from specinference.bench.prompts.shapes import PROMPT_FIELDS, field_name
+from specinference.bench.prompts.fields import PROMPT_FIELDS, bare_name, field_name
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\0"  # for a table of one column; decoding lets no such character through
 _MAX_TITLE_LINES = 10
 _MAX_TITLE_LINES_OVER_ONE_COLUMN = 3
 _ROWS_COMPARED = 20
+_LOG_COLUMNS = ("proxyserverrequest", "capturedata", "messages")
 _COLUMN_NAME = re.compile(r"[^\W\d][-\w.]*( [-\w.()]+){0,2}|")
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES + 1))
@@ -25,7 +26,7 @@ class Header:
     separator: str
     names: list[str]
     column: str
-    """The name of the column that holds the prompts."""
+    """The name of the column that holds the prompts, or a dotted path that starts with one."""
 
 
 def find_header(head: str, column: str | None) -> Header | None:
@@ -34,10 +35,9 @@ def find_header(head: str, column: str | None) -> Header | None:
     One whose prompts cannot be found is refused.
     """
     readings = list(_readings(head.split("\n")))
-    wanted = (field_name(column),) if column else PROMPT_FIELDS
     for reading in sorted(readings, key=_Reading.doubts):
         names = [field_name(cell) for cell in reading.header]
-        found = next((name for name in wanted if name in names), None)
+        found = _chosen(names, field_name(column)) if column else reading.prompt_column(names)
         if found and (column or reading.is_header(found)):
             if names.count(found) > 1:
                 raise FileError(f"two columns are named '{found}'. Rename one of them", reading.line)
@@ -51,6 +51,10 @@ def find_header(head: str, column: str | None) -> Header | None:
             table.line,
         )
     return None
+
+
+def _chosen(names: list[str], column: str) -> str | None:
+    return column if any(f"{column}.".startswith(f"{name}.") for name in names if name) else None
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,14 @@ class _Reading:
     @property
     def has_names(self) -> bool:
         return all(_COLUMN_NAME.fullmatch(cell.strip()) for cell in self.header)
+
+    def prompt_column(self, names: list[str]) -> str | None:
+        if usual := next((name for name in PROMPT_FIELDS if name in names), None):
+            return usual
+        # A column of another name counts only where it holds JSON: "messages" may be a number of them.
+        cells = (each for row in self.body for each in zip(names, row, strict=False))
+        with_json = {bare_name(name): name for name, cell in cells if cell.startswith(("[", "{"))}
+        return next((with_json[name] for name in _LOG_COLUMNS if name in with_json), None)
 
     def doubts(self) -> tuple[bool, ...]:
         """Orders the readings. A title may say "Prompts" or "Prompts, May", and is then no header."""
