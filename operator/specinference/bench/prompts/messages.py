@@ -86,9 +86,9 @@ def _split(turn: Record) -> list[Message]:
     if (role := role_of(turn)) is None:
         raise RecordError("a turn's role is missing, or is not system, user, assistant or tool")
     content = turn.get("content", turn.get("value", turn.get("parts")))
-    fields = {name: turn[name] for name in _TURN_FIELDS if turn.get(name)}
+    fields = {name: turn[name] for name in _TURN_FIELDS if unpacked(turn.get(name))}
     if "tool_calls" in fields:
-        fields["tool_calls"] = _sendable_calls(fields["tool_calls"])
+        fields["tool_calls"] = _sendable_calls(unpacked(fields["tool_calls"]))
     if isinstance(content, str | None):
         return [{"role": role, "content": content, **fields}]
     if not isinstance(content, list):
@@ -196,7 +196,7 @@ def _result(call_id: Any, output: Any) -> Message:
     blocks = output if isinstance(output, list) else []
     if blocks and all(isinstance(block, dict) and _is_result_block(block) for block in blocks):
         output = "\n".join(_as_text(block.get("text", block.get("json"))) for block in blocks)
-    return {"role": "tool", "content": _as_text(output), "tool_call_id": call_id or ""}
+    return {"role": "tool", "content": _as_text(output), **({"tool_call_id": call_id} if call_id else {})}
 
 
 def _is_result_block(block: Record) -> bool:

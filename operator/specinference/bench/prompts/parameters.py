@@ -164,11 +164,20 @@ def _typed(value: Any, kind: Any, origin: Origin) -> Any:
         return int(number) if number == int(number) else None
     if kind is bool:
         return {"true": True, "false": False}.get(str(value).lower())
-    if kind is not str and (origin is not Origin.DATA_SET or kind is dict):
+    if kind == str | list and isinstance(value, str):
+        return _stop(value, origin)
+    # Data sets for tool use describe their tools in a string, in prose or in a form of their own.
+    if kind is dict or (kind is not str and origin in (Origin.LOG, Origin.TABLE)):
         value = unpacked(value)
-    if origin is Origin.TABLE and kind == str | list and isinstance(value, str):
-        return None  # a column named "stop" is more often a time or a place
     return value if isinstance(value, kind) else None
+
+
+def _stop(text: str, origin: Origin) -> Any:
+    """Reads `stop` from a string. That may be a list in JSON, or a stop string that only looks like JSON."""
+    strings = unpacked(text) if origin in (Origin.LOG, Origin.TABLE) else None
+    if isinstance(strings, list) and all(isinstance(each, str) for each in strings):
+        return strings
+    return None if origin is Origin.TABLE else text  # such a column is more often a time or a place
 
 
 def _number(value: Any) -> float | None:
