@@ -46,6 +46,10 @@ spec:
       type: number
       jsonPath: .status.speedup.value
       priority: 0
+    - name: Fidelity
+      type: string
+      jsonPath: .status.fidelity.verdict
+      priority: 1
     - name: Model
       type: string
       jsonPath: .spec.model
@@ -1349,6 +1353,23 @@ spec:
                 - Invalid
                 type: string
                 description: Of the benchmark that traffic names, else of the newest, while it is current.
+              fidelity:
+                properties:
+                  verdict:
+                    enum:
+                    - Same
+                    - Differs
+                    - Unknown
+                    type: string
+                    description: Whether the speculative variant gives the baseline's answers. Unknown bars nothing.
+                  reason:
+                    description: What was found, or what would make it known.
+                    type: string
+                required:
+                - verdict
+                - reason
+                type: object
+                description: Whether both variants gave the same answers in that benchmark.
               speedup:
                 description: That benchmark's overall speed-up.
                 properties:

@@ -54,6 +54,12 @@ def test_a_benchmark_waits_for_its_pair_and_then_measures_one_pod_of_each(tenant
     plan = plan_of(pod)
     assert plan["speculativeUrl"] == f"http://{tenant.pod('speculative')['status']['podIP']}:8000"
     assert (plan["concurrency"], plan["model"], plan["hourlyPrice"]) == ([1, 4], "acme/target", 36)
+    deployed = plan["deployed"]
+    assert (deployed["target"], deployed["sharedHash"]) == (
+        "acme/target",
+        tenant.ready()["status"]["sharedHash"],
+    )
+    assert "--speculative-config" in deployed["arguments"]
     kubelet.run(pod, log=[{"progress": "1 of 4 scenarios"}])
     tenant.wait("bench", BENCHMARK, phase="Running", progress="1 of 4 scenarios")
     assert command(tenant, "report", "bench")[2] == 2
@@ -132,6 +138,44 @@ def test_an_engine_that_restarts_voids_the_run_and_there_are_three_attempts(tena
         "delete", "jobs", "-l", "specinference.io/benchmark=bench", f"--namespace={tenant.namespace}"
     )
     tenant.wait("bench", BENCHMARK, phase="Running")
+
+
+def test_a_crash_is_named_at_once_and_is_the_result_when_it_repeats(tenant, kubelet, running):
+    crash = {"variant": "speculative", "workload": "open", "concurrency": 1}
+    said = 'The speculative server crashed on open at concurrency 1. Cause: "AssertionError: no grammar"'
+
+    def crash_under(job, restarts):
+        kubelet.crash(tenant.pod("speculative"), "AssertionError: no grammar", restarts=restarts)
+        kubelet.finish(job, {"result": specs.benchmark_result("Invalid") | {"crash": crash}})
+
+    crash_under(running, 1)
+    assert said in condition(tenant.wait("bench", BENCHMARK, reason="EngineCrashed"))["message"]
+    kubelet.run(tenant.pod("speculative"), restarts=1)
+    second = next_pod(tenant, running)
+    assert said in condition(tenant.wait("bench", BENCHMARK, phase="Running"))["message"]
+    crash_under(second, 2)
+
+    complete = tenant.wait("bench", BENCHMARK, phase="Complete", verdict="Invalid")
+    stored = json.loads(tenant.get("ConfigMap", complete["status"]["result"])["data"]["result.json"])
+    assert "crashed on open at concurrency 1, in two attempts. Cause" in condition(complete)["message"]
+    assert stored["crash"] == crash | {"cause": 'Cause: "AssertionError: no grammar"'}
+
+
+def test_a_variant_that_gives_other_answers_serves_only_when_it_is_named(tenant, kubelet, running):
+    fidelity = {"verdict": "Differs", "reason": "it answers gibberish"}
+    kubelet.finish(
+        running, {"result": specs.benchmark_result("Invalid") | {"fidelity": fidelity | {"checks": []}}}
+    )
+    tenant.wait("bench", BENCHMARK, phase="Complete", fidelity=fidelity)
+    tenant.ready(fidelity=fidelity)
+
+    kubelet.run(tenant.pod("baseline"), ready=False)
+    tenant.event("FrontServiceDown")
+    down = tenant.wait(serving="baseline")
+    assert "gives other answers and may not stand in" in condition(down, "Serving")["message"]
+
+    tenant.edit(traffic={"variant": "Speculative"})
+    tenant.wait(serving="speculative")
 
 
 def test_a_prompt_file_that_cannot_be_read_fails_at_once(tenant, kubelet, running):

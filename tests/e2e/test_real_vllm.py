@@ -160,6 +160,7 @@ def test_a_benchmark_stores_its_result_and_the_pair_shows_its_verdict(pair, benc
     assert (scenario["prompts"], scenario["speculationRan"]) == (len(OUR_PROMPTS), True)
     assert scenario["baseline"]["errors"] == scenario["speculative"]["errors"] == 0
     assert scenario["speculative"]["tokensPerStep"] > 1.5
+    assert "log-probabilities" not in json.dumps(scenario["fidelity"])
     pair.ready(PAIR, verdict=benchmark["verdict"], speedup=benchmark["speedup"])
 
 

@@ -1,13 +1,14 @@
 """A pair on vLLM 0.32, through a benchmark and two tunings. It starts once, and the tests run in order."""
 
 import json
+from itertools import cycle
 
 import pytest
 import yaml
 
 from tests.demo import on_pods, resources
 from tests.demo.first_look import PROMPTS
-from tests.e2e.test_real_vllm import ended
+from tests.e2e.test_real_vllm import core, ended
 from tests.harness import specs
 from tests.harness.models import models_folder
 from tests.harness.tenant import BENCHMARK, TUNING
@@ -55,11 +56,38 @@ def test_a_benchmark_of_a_draft_shows_the_shorter_window_of_a_larger_batch(pair)
     assert first > 2 * third  # only a request that runs alone gets a third guess
 
 
+def test_conversations_hit_the_prefix_cache_and_sampled_completions_are_scored(pair):
+    def turns(number):
+        said = (f"Note {number}: " + "the tide is out. " * 26, "Noted.", "What is out?")
+        return [{"role": role, "content": text} for role, text in zip(cycle(("user", "assistant")), said)]
+
+    log = "".join(json.dumps({"messages": turns(number)}) + "\n" for number in range(5))
+    chats = {"prompts": "configmap://chats/log.jsonl", "maxTokens": 4}
+    sampled = {"prompts": "builtin://open", "maxPrompts": 5, "maxTokens": 8, "temperature": 0.8}
+    workloads = [
+        {"name": "whole", **chats},
+        {"name": "turns", **chats, "multiTurn": True},
+        {"name": "sampled", **sampled, "endpoint": "Completions"},
+    ]
+    pair.apply(core("ConfigMap", "chats", data={"log.jsonl": log}))
+
+    result = benchmark(pair, "traffic", [1], workloads)
+    pair.delete(BENCHMARK, "traffic")
+
+    whole, by_turn, completions = result["scenarios"]
+    print(json.dumps(result))  # shown when the test has failed
+    for arm in ("baseline", "speculative"):
+        assert by_turn[arm]["prefixCacheHitRate"] > whole[arm]["prefixCacheHitRate"] + 0.2
+    assert "mean gap" in completions["fidelity"]["checks"][1]["reason"]
+    assert result["fidelity"]["verdict"] != "Differs"
+    assert result["subject"]["engineVersion"].startswith("0.32")
+
+
 def test_a_tuning_of_a_draft_measures_its_trial_at_each_load(pair):
     tuning = tune(pair, "draft", concurrencies=[1, 2], numSpeculativeTokens={"min": 2, "max": 3})
 
     [trial] = tuning["trials"]
-    assert trial["phase"] == "Complete"
+    assert (trial["phase"], trial["heldOut"]["fidelity"]["verdict"] != "Differs") == ("Complete", True)
     assert [load["concurrency"] for load in trial["heldOut"]["loads"]] == [1, 2]
     assert len(trial["measured"]["acceptanceByPosition"]) == trial["numSpeculativeTokens"]
     assert "concurrency 2" in tuning["recommendation"]["message"]
@@ -72,12 +100,7 @@ def test_ngram_goes_through_a_benchmark_and_a_tuning(pair):
         f"Repeat this exactly: the {count} red lanterns hang over the quiet harbour wall."
         for count in range(2, 22)
     ]
-    prompts = {
-        "apiVersion": "v1",
-        "kind": "ConfigMap",
-        "metadata": {"name": "echo"},
-        "data": {"echo.txt": "\n".join(lines)},
-    }
+    prompts = core("ConfigMap", "echo", data={"echo.txt": "\n".join(lines)})
     workloads = [{"name": "echo", "prompts": "configmap://echo/echo.txt", "maxPrompts": 5, "maxTokens": 16}]
     lookup = {
         "method": "Ngram",

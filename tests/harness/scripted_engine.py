@@ -7,6 +7,7 @@ also runs inside a stand-in image: `python scripted_engine.py --port 8000 '{"tok
 import argparse
 import asyncio
 import json
+import os
 import random
 import socket
 import zlib
@@ -19,14 +20,17 @@ from typing import Literal
 from aiohttp import web
 
 Fault = Literal[
-    "status", "event", "truncate", "disconnect", "abort", "html", "loop", "hang", "empty", "verbatim"
-]
+    "status", "event", "truncate", "disconnect", "abort", "html", "loop", "hang", "empty", "verbatim",
+    "silent", "garbled", "cut", "stall",
+]  # fmt: skip
 
 TEMPLATE_TOKENS = 4
 """What the chat template adds to each message."""
 _EVENT_STREAM = {"Content-Type": "text/event-stream; charset=utf-8"}
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 _WORDS = [f" {first}{second}" for first in _SYLLABLES for second in _SYLLABLES]
+_WORD_IDS = {word.strip(): number for number, word in enumerate(_WORDS)}
+_PREFIX_COUNTERS = ("prefix_cache_queries_total", "prefix_cache_hits_total")
 _HISTOGRAMS = {
     "time_to_first_token_seconds": (
         0.001,
@@ -76,6 +80,30 @@ class Settings:
     """What `stream_options` can get from this server."""
     tokenize: bool = True
     metrics: bool = True
+    version: str | None = None
+    """From 0.10.2 it gives token IDs on request."""
+    v1: bool = False
+    """Whether the metrics are those of the V1 engine."""
+    prefix_cache: bool | None = None
+    """With one, a request that starts like an earlier one of its salt gets its first token at once."""
+    scores: bool = False
+    """Whether it gives prompt_logprobs. Its own reply is the likeliest, and a synonym is nearly as likely."""
+    synonym_at: int | None = None
+    """Every reply takes a synonym at this token, as rounding might make it."""
+    usage_factor: float = 1
+    buffers: bool = False
+    """A proxy holds back the first two thirds of each stream."""
+    reply_tokens_by_word: dict[str, int] = field(default_factory=dict)
+    tokens_per_chunk_by_word: dict[str, int] = field(default_factory=dict)
+    refuses: list[str] = field(default_factory=list)
+    """A request that has one of these fields gets a 400."""
+    crashes_on: str | None = None
+    """A request that has this field kills the engine."""
+    exits: bool = False
+    """A crash ends the process too."""
+    stall_seconds: float = 3
+    fault_share: float | None = None
+    """The fault strikes this share of the prompts, picked by their text, and not each nth request."""
     fault: Fault | None = None
     fault_every: int = 1
     """The fault strikes each nth request ..."""
@@ -94,6 +122,12 @@ class Engine:
     """The body of each chat request that was accepted."""
     tokenized: list[dict] = field(default_factory=list)
     """The body of each request to /tokenize."""
+    scored: list[list[int]] = field(default_factory=list)
+    """The tokens of each request for prompt_logprobs."""
+    prompts: dict[int, list[dict]] = field(default_factory=dict)
+    """The messages that /tokenize has seen, by the token that it gave them."""
+    cached: set[str] = field(default_factory=set)
+    is_dead: bool = False
     running: int = 0
     most_running: int = 0
     counters: Counter = field(default_factory=Counter)
@@ -105,10 +139,15 @@ class Engine:
 
     def exposition(self) -> str:
         label = f"model_name={json.dumps(self.settings.model)}"
+        label += ',engine="0"' * self.settings.v1
         lines = []
+        if self.settings.prefix_cache is not None:
+            lines.append(
+                f'vllm:cache_config_info{{enable_prefix_caching="{self.settings.prefix_cache}"}} 1.0'
+            )
         for name, value in (("num_requests_running", self.running), ("num_requests_waiting", 0)):
             lines += [f"# TYPE vllm:{name} gauge", f"vllm:{name}{{{label}}} {value:.1f}"]
-        for name in ("prompt_tokens_total", "generation_tokens_total"):
+        for name in ("prompt_tokens_total", "generation_tokens_total", *_PREFIX_COUNTERS):
             lines += [f"# TYPE vllm:{name} counter", f"vllm:{name}{{{label}}} {self.counters[name]:.1f}"]
         lines.append("# TYPE vllm:request_success_total counter")
         for reason in ("stop", "length"):
@@ -144,6 +183,22 @@ def reply_to(messages: list[dict], tokens: int, seed: int = 0) -> list[str]:
     return random.Random(key).choices(_WORDS, k=tokens)
 
 
+def _messages(body: dict) -> list[dict]:
+    return body["messages"] if "messages" in body else [{"content": body["prompt"]}]
+
+
+def _token_id(word: str) -> int:
+    return _WORD_IDS.get(word.strip(), 0)
+
+
+def _synonym(word: str) -> str:
+    return _WORDS[_token_id(word) ^ 1]
+
+
+def _by_word(values: dict, text: str, default):
+    return next((value for word, value in values.items() if word in text), default)
+
+
 def _error(status: int, message: str) -> web.Response:
     body = {"object": "error", "message": message, "type": "BadRequestError", "param": None, "code": status}
     return web.json_response(body, status=status)
@@ -156,7 +211,11 @@ def _refusal(settings: Settings, body: dict) -> web.Response | None:
         return _error(400, "Parameter 'cache_salt' is not supported with this instance of vLLM.")
     if "stream_options" in body and settings.usage == "refused":
         return _error(400, "Unrecognized request argument supplied: stream_options")
-    prompt, completion = prompt_tokens(body["messages"]), body.get("max_tokens") or 0
+    if refused := next((name for name in settings.refuses if name in body), None):
+        return _error(
+            400, f"The {refused} sampling parameter is not yet supported with speculative decoding."
+        )
+    prompt, completion = prompt_tokens(_messages(body)), body.get("max_tokens") or 0
     if prompt + completion > settings.max_model_len:
         return _error(
             400,
@@ -167,7 +226,11 @@ def _refusal(settings: Settings, body: dict) -> web.Response | None:
     return None
 
 
-def _fault(engine: Engine) -> Fault | None:
+def _fault(engine: Engine, body: dict) -> Fault | None:
+    if (share := engine.settings.fault_share) is not None:
+        text = prompt_text(_messages(body))
+        is_greeting = body.get("max_tokens") == 2
+        return engine.settings.fault if random.Random(text).random() < share and not is_greeting else None
     past = len(engine.requests) - engine.settings.fault_after
     return engine.settings.fault if past > 0 and past % engine.settings.fault_every == 0 else None
 
@@ -180,24 +243,45 @@ class _Reply:
         self.start = asyncio.get_running_loop().time()
         settings = self.settings = engine.settings
         limit = body.get("max_tokens") or settings.max_model_len
-        length = limit if fault == "loop" else min(limit, settings.reply_tokens)
-        self.tokens = reply_to(body["messages"], length, settings.reply_seed)
-        if fault == "loop":
-            self.tokens = [self.tokens[index % 2] for index in range(length)]
+        messages = _messages(body)
+        text = prompt_text(messages)
+        own_end = _by_word(settings.reply_tokens_by_word, text, settings.reply_tokens)
+        length = limit if fault == "loop" else 1 if fault == "silent" else min(limit, own_end)
+        self.tokens = self.worded(reply_to(messages, length, settings.reply_seed + (fault == "garbled")))
         self.finish_reason = "abort" if fault == "abort" else "length" if length == limit else "stop"
-        self.prompt_tokens = prompt_tokens(body["messages"])
-        text = prompt_text(body["messages"])
-        paces = (ms for word, ms in settings.token_ms_by_word.items() if word in text)
-        self.token_seconds = next(paces, settings.token_ms) / 1000
-        self.first_token = self.start + settings.ttft_ms / 1000
-        self.chunk_ends = [*range(1, length, settings.tokens_per_chunk), length]
+        self.prompt_tokens = prompt_tokens(messages)
+        self.token_seconds = _by_word(settings.token_ms_by_word, text, settings.token_ms) / 1000
+        self.first_token = self.start + (0 if self.hits_cache(messages) else settings.ttft_ms / 1000)
+        per_chunk = _by_word(settings.tokens_per_chunk_by_word, text, settings.tokens_per_chunk)
+        self.chunk_ends = [*range(1, length, per_chunk), length]
         options = body.get("stream_options") or {}
         self.final_usage = options.get("include_usage") and settings.usage != "ignored"
         self.running_usage = options.get("continuous_usage_stats") and settings.usage == "continuous"
         self.envelope = {"id": f"chatcmpl-{len(engine.requests):032x}", "created": 0, "model": settings.model}
 
+    def worded(self, tokens: list[str]) -> list[str]:
+        """The tokens as this server and this request want them: as JSON, for one."""
+        if self.fault == "loop":
+            return [tokens[index % 2] for index in range(len(tokens))]
+        if (place := self.settings.synonym_at) is not None and place < len(tokens):
+            tokens[place] = _synonym(tokens[place])
+        if self.body.get("tools") or self.body.get("response_format"):
+            tokens[0] = '{"text": "' + tokens[0]
+            tokens[-1] += "" if self.fault == "cut" else '"}'
+        return tokens
+
+    def hits_cache(self, messages: list[dict]) -> bool:
+        if not self.settings.prefix_cache:
+            return False
+        engine, salt = self.engine, self.body.get("cache_salt")
+        starts = [json.dumps([salt, messages[: end + 1]]) for end in range(len(messages))]
+        hit = prompt_tokens(messages[: sum(start in engine.cached for start in starts)])
+        engine.cached.update(starts)
+        engine.counters.update(dict(zip(_PREFIX_COUNTERS, (self.prompt_tokens, hit), strict=True)))
+        return hit > 0
+
     def usage(self, sent: int) -> dict:
-        prompt = self.prompt_tokens
+        prompt, sent = self.prompt_tokens, round(sent * self.settings.usage_factor)
         return {"usage": {"prompt_tokens": prompt, "total_tokens": prompt + sent, "completion_tokens": sent}}
 
     def event(self, **fields) -> bytes:
@@ -206,16 +290,28 @@ class _Reply:
 
     def delta(self, delta: dict, sent: int, **fields) -> bytes:
         usage = self.usage(sent) if self.running_usage else {}
-        return self.event(choices=[{"index": 0, "delta": delta, **fields}], **usage)
+        said = {"delta": delta} if "messages" in self.body else {"text": delta.get("content", "")}
+        return self.event(choices=[{"index": 0, **said, **fields}], **usage)
 
     def chunk(self, begin: int, end: int) -> bytes:
         key = "reasoning_content" if begin < self.settings.reasoning_tokens else "content"
         finish = {"finish_reason": self.finish_reason} if end == len(self.tokens) else {}
-        text = "" if self.fault == "empty" else "".join(self.tokens[begin:end])
+        if self.body.get("return_token_ids"):
+            finish["token_ids"] = list(map(_token_id, self.tokens[begin:end]))
+        text = "" if self.fault in ("empty", "silent") else "".join(self.tokens[begin:end])
+        if tools := self.body.get("tools"):
+            name = {} if begin else {"name": tools[0]["function"]["name"]}
+            return self.delta(
+                {"tool_calls": [{"index": 0, "function": {**name, "arguments": text}}]}, end, **finish
+            )
         return self.delta({key: text, "tool_calls": []}, end, **finish)
 
     async def wait_for(self, token: int) -> None:
-        deadline = self.first_token + (token - 1) * self.token_seconds
+        due = max(token, 2 * len(self.tokens) / 3) if self.settings.buffers else token
+        stalled = (
+            self.settings.stall_seconds if self.fault == "stall" and token > len(self.tokens) // 2 else 0
+        )
+        deadline = self.first_token + (due - 1) * self.token_seconds + stalled
         await asyncio.sleep(deadline - asyncio.get_running_loop().time())
 
     async def stream(self, request: web.Request, response: web.StreamResponse) -> bool:
@@ -234,7 +330,7 @@ class _Reply:
 
     async def break_off(self, request: web.Request, response: web.StreamResponse) -> None:
         if self.fault == "event":
-            error = {"message": f"The engine failed on {prompt_text(self.body['messages'])!r}", "code": 500}
+            error = {"message": f"The engine failed on {prompt_text(_messages(self.body))!r}", "code": 500}
             await response.write(b"data: %s\n\ndata: [DONE]\n\n" % json.dumps({"error": error}).encode())
         elif self.fault == "disconnect":
             request.transport.abort()
@@ -259,7 +355,8 @@ class _Reply:
         await self.wait_for(len(self.tokens))
         self.count()
         message = {"role": "assistant", "content": "".join(self.tokens)}
-        choices = [{"index": 0, "message": message, "finish_reason": self.finish_reason}]
+        said = {"message": message} if "messages" in self.body else {"text": message["content"]}
+        choices = [{"index": 0, **said, "finish_reason": self.finish_reason}]
         usage = self.usage(len(self.tokens))
         return web.json_response({**self.envelope, "object": "chat.completion", "choices": choices, **usage})
 
@@ -273,14 +370,52 @@ async def _send_verbatim(request: web.Request, pieces: Iterable[bytes]) -> web.S
     return response
 
 
-async def _chat(request: web.Request) -> web.StreamResponse:
+def _score(engine: Engine, tokens: list[int]) -> web.Response:
+    """Rates the tokens after a prompt. /tokenize has made that a run of one token, by which we know it."""
+    if not engine.settings.scores:
+        return _error(400, "prompt_logprobs is not supported.")
+    engine.scored.append(tokens)
+    start = tokens.count(tokens[0]) if tokens[-1] != tokens[0] else 1
+    own = reply_to(engine.prompts.get(tokens[0], []), len(tokens) - start, engine.settings.reply_seed)
+    places = [None, *[{str(tokens[0]): {"logprob": -1}}] * (start - 1)]
+    for best, token in zip(map(_token_id, own), tokens[start:], strict=True):
+        places.append(
+            {str(token): {"logprob": -0.6 if token == best ^ 1 else -6}} | {str(best): {"logprob": -0.5}}
+        )
+    engine.counters["length"] += 1
+    engine.observe("request_generation_tokens", 1)
+    return web.json_response({"choices": [{"text": "", "prompt_logprobs": places}]})
+
+
+def _crash(engine: Engine) -> web.Response:
+    if engine.settings.exits:
+        print(
+            "Traceback (most recent call last):\nAssertionError: a grammar has no place for guesses",
+            flush=True,
+        )
+        os._exit(1)
+    engine.is_dead = True
+    return _error(500, "EngineDeadError")
+
+
+async def _complete(request: web.Request) -> web.StreamResponse:
     engine, body = request.app[ENGINE], await request.json()
+    if ("messages" in body) != ("chat" in request.path):
+        return _error(400, "A chat takes messages, and a completion a prompt.")
+    if "prompt_logprobs" in body:
+        return _score(engine, body["prompt"])
+    if engine.is_dead or engine.settings.crashes_on in body:
+        return _crash(engine)
     if (refusal := _refusal(engine.settings, body)) is not None:
         return refusal
     engine.requests.append(body)
-    fault = _fault(engine)
+    return await _answer(request, engine, body)
+
+
+async def _answer(request: web.Request, engine: Engine, body: dict) -> web.StreamResponse:
+    fault = _fault(engine, body)
     if fault == "status":
-        return _error(500, f"The engine failed on {prompt_text(body['messages'])!r}")
+        return _error(500, f"The engine failed on {prompt_text(_messages(body))!r}")
     if fault == "html":
         return web.Response(text="<html><body>Please sign in</body></html>", content_type="text/html")
     if fault == "verbatim":
@@ -316,8 +451,21 @@ async def _tokenize(request: web.Request) -> web.Response:
     if not settings.tokenize:
         raise web.HTTPNotFound
     request.app[ENGINE].tokenized.append(body)
-    count = prompt_tokens(body["messages"]) if "messages" in body else len(body["prompt"].split())
-    return web.json_response({"count": count, "max_model_len": settings.max_model_len, "tokens": [1] * count})
+    if body.get("add_special_tokens") is False and "prompt" in body:
+        tokens = list(map(_token_id, body["prompt"].split()))
+    else:
+        prompts = request.app[ENGINE].prompts
+        prompts[key := len(_WORDS) + len(prompts)] = _messages(body)
+        tokens = [key] * prompt_tokens(_messages(body))
+    return web.json_response(
+        {"count": len(tokens), "max_model_len": settings.max_model_len, "tokens": tokens}
+    )
+
+
+async def _version(request: web.Request) -> web.Response:
+    if not (version := request.app[ENGINE].settings.version):
+        raise web.HTTPNotFound
+    return web.json_response({"version": version})
 
 
 async def _metrics(request: web.Request) -> web.Response:
@@ -327,8 +475,8 @@ async def _metrics(request: web.Request) -> web.Response:
     return web.Response(text=engine.exposition())
 
 
-async def _health(_: web.Request) -> web.Response:
-    return web.Response()
+async def _health(request: web.Request) -> web.Response:
+    return web.Response(status=500 if request.app[ENGINE].is_dead else 200)
 
 
 @web.middleware
@@ -345,7 +493,9 @@ def make_app(settings: Settings) -> web.Application:
     app.router.add_get("/health", _health)
     app.router.add_get("/metrics", _metrics)
     app.router.add_get("/v1/models", _models)
-    app.router.add_post("/v1/chat/completions", _chat)
+    app.router.add_get("/version", _version)
+    app.router.add_post("/v1/chat/completions", _complete)
+    app.router.add_post("/v1/completions", _complete)
     app.router.add_post("/tokenize", _tokenize)
     return app
 

@@ -5,11 +5,13 @@ from enum import StrEnum
 from pydantic import Field
 
 from specinference.api.base import Duration, Model, NameRef, Stored
+from specinference.api.fidelity import FidelitySummary, FidelityVerdict
 from specinference.api.references import OutputReference
 from specinference.api.results import Ratio
 from specinference.api.status import Status, Timestamp
 from specinference.api.workloads import (
     MAX_CONCURRENCIES,
+    MAX_PROMPTS,
     Concurrency,
     PromptSubset,
     Verdict,
@@ -31,6 +33,8 @@ class BenchmarkSpec(Model):
     """How many requests run at once, a scenario each. By default 1 and the engine's maxNumSeqs."""
     max_duration: Duration = "20m"
     """The time budget. What is not settled by then is Inconclusive."""
+    min_prompts: int | None = Field(default=None, ge=1, le=MAX_PROMPTS)
+    """No scenario stops early on Faster before this many prompts. By default 100, or all that there are."""
     margin_percent: float = Field(default=5, ge=0, le=100)
     """A difference smaller than this does not count."""
     node_hourly_price: float | None = Field(default=None, gt=0)
@@ -57,6 +61,8 @@ class ScenarioSummary(Stored):
     """How many requests ran at once."""
     verdict: Verdict
     """The verdict for this workload at this concurrency."""
+    fidelity: FidelityVerdict | None = None
+    """Whether both variants gave the same answers."""
     speedup: Ratio | None = None
     """Inter-token latency, baseline over speculative."""
     tokens_per_step: float | None = None
@@ -76,6 +82,8 @@ class BenchmarkStatus(Status):
     """The pair's speculationHash that this status is about."""
     verdict: Verdict | None = None
     """The overall verdict. It is withdrawn when the spec or a hash changes."""
+    fidelity: FidelitySummary | None = None
+    """Whether both variants gave the same answers, over all scenarios."""
     speedup: Ratio | None = None
     """The weighted speed-up in inter-token latency, at the highest concurrency."""
     scenarios: list[ScenarioSummary] = Field(default_factory=list)
@@ -102,5 +110,8 @@ class RunRecord(Stored):
     """The last conclusive verdict on these hashes, which may be that of an earlier run."""
     conclusive: bool | None = None
     """Whether this run replaced the verdict in force. Release 0.1.0 did not say."""
+    fidelity: FidelitySummary | None = None
+    answers_differ: bool | None = None
+    """This run or an earlier one on these hashes found Differs, and no sound run has followed it."""
     speedup: Ratio | None = None
     scenarios: list[ScenarioSummary] = Field(default_factory=list)

@@ -41,6 +41,7 @@ def crds() -> list[Manifest]:
             _column("Speculative", ".status.speculative.phase"),
             _column("Serving", ".status.serving"),
             *_VERDICT,
+            _column("Fidelity", ".status.fidelity.verdict", wide=True),
             _column("Model", ".spec.model", wide=True),
             _column("Draft", ".spec.speculation.draftModel", wide=True),
             _column("Window", ".spec.speculation.numSpeculativeTokens", "integer", wide=True),
@@ -51,6 +52,7 @@ def crds() -> list[Manifest]:
             _INFERENCE,
             _PHASE,
             *_VERDICT,
+            _column("Fidelity", ".status.fidelity.verdict"),
             _column("Progress", ".status.progress"),
         ),
         _crd(

@@ -6,6 +6,7 @@ from typing import Annotated, Final, Literal
 from pydantic import Field, WithJsonSchema
 
 from specinference.api.base import Stored
+from specinference.api.fidelity import FidelitySummary
 from specinference.api.profiles import Variant
 from specinference.api.results import Ratio
 from specinference.api.status import Status, Timestamp
@@ -72,6 +73,8 @@ class InferenceStatus(Status):
     """The variables that the operator adds to engine.env, because the engine needs them."""
     verdict: Verdict | None = None
     """Of the benchmark that traffic names, else of the newest, while it is current."""
+    fidelity: FidelitySummary | None = None
+    """Whether both variants gave the same answers in that benchmark."""
     speedup: Ratio | None = None
     """That benchmark's overall speed-up."""
     paused: bool | None = None

@@ -18,6 +18,7 @@ from specinference.api.methods import Method
 from specinference.api.metrics import CloudWatch
 from specinference.api.profiles import Profile
 from specinference.api.releases import Release
+from specinference.api.results import Deployed
 from specinference.api.speculation import WindowRow
 from specinference.api.workloads import PromptSubset, Workload
 
@@ -169,3 +170,5 @@ class BenchmarkPlan(Model):
     window_by_batch_size: list[WindowRow] | None = None
     warnings: list[str] | None = None
     """What the operator knows that a reader of the result should know too."""
+    min_prompts: int | None = None
+    deployed: Deployed | None = None

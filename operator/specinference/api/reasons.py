@@ -68,6 +68,7 @@ class Reason(StrEnum):
     RESTART = "Restart"
     SAMPLING_NOT_PRESERVED = "SamplingNotPreserved"
     LOSSY_VERIFICATION = "LossyVerification"
+    ANSWERS_DIFFER = "AnswersDiffer"
     BORROWED = "Borrowed"
     STARTING = "Starting"
     FRONT_SERVICE_DOWN = "FrontServiceDown"
@@ -82,6 +83,7 @@ class Reason(StrEnum):
     QUEUED = "Queued"
     RUNNING = "Running"
     POD_RESTARTED = "PodRestarted"
+    ENGINE_CRASHED = "EngineCrashed"
     COMPLETE = "Complete"
 
     # A tuning

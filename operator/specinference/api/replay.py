@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from specinference.api.base import Model, Stored
+from specinference.api.endpoints import Endpoint
 from specinference.api.jobs import PreflightPlan
 from specinference.api.methods import NGRAM_LENGTH as NGRAM_LENGTH
 from specinference.api.methods import NGRAM_NAME as NGRAM_NAME
@@ -65,6 +66,10 @@ class ReplayPlan(Model):
     prompts_per_workload: int
     prompt_subset: PromptSubset | None = None
     concurrency: int = 1
+
+    @property
+    def endpoints(self) -> set[Endpoint]:
+        return {workload.endpoint or Endpoint.CHAT for workload in self.workloads}
 
     @property
     def needs_replies(self) -> bool:

@@ -9,11 +9,14 @@ from typing import Literal
 from pydantic import Field
 
 from specinference.api.base import Stored
+from specinference.api.endpoints import Endpoint
+from specinference.api.fidelity import Fidelity
 from specinference.api.profiles import Method, Profile, Variant
 from specinference.api.workloads import PromptSubset, Verdict
 
 HISTOGRAM_BINS = 20
 RANKED_PROMPTS = 3
+WORST_PAIRS = 3
 MAX_REASON_LENGTH = 400
 MAX_ERROR_RATE = 0.01
 """A scenario is Invalid if a larger share of one arm's requests fail."""
@@ -41,6 +44,9 @@ class Distribution(Stored):
     p50: float
     p90: float
     p99: float
+    p95: float | None = None
+    count: int | None = None
+    """The size of the sample. A percentile with fewer than five values above it says little."""
 
 
 class Histogram(Stored):
@@ -71,6 +77,8 @@ class ArmFigures(Stored):
     """Requests that failed. They take no part in any latency."""
     loops: int = 0
     """Replies that repeat themselves without end, where the other arm's reply does not."""
+    stalls: int = 0
+    """Requests that went without a token for far longer than the other arm's did."""
     ttft_ms: Distribution | None = None
     """Time to the first token."""
     itl_ms: Distribution | None = None
@@ -89,6 +97,8 @@ class ArmFigures(Stored):
     """The share of the draft's guesses that were kept."""
     acceptance_by_position: list[float] | None = None
     """The share of steps that kept a first guess, a second, and so on, where the engine counts that."""
+    prefix_cache_hit_rate: float | None = None
+    """The share of prompt tokens that came from the prefix cache, where the engine counts that."""
 
 
 class PromptGain(Stored):
@@ -99,6 +109,31 @@ class PromptGain(Stored):
     speedup: float
     baseline_itl_ms: float
     speculative_itl_ms: float
+
+
+class WorstPair(Stored):
+    """This names a request whose two replies are among the least alike. The raw records hold them."""
+
+    position: int
+    """The prompt's place among the prompts of its file, from 1."""
+    block: int | None
+    """None for the probe at temperature 0."""
+    request: int
+    """Its place in the block, from 1."""
+    why: str
+
+
+class Crash(Stored):
+    """A crash is a server that stopped answering during a scenario. It ends the run."""
+
+    variant: Variant
+    workload: str
+    concurrency: int
+    cause: str | None = None
+    """From the engine's log, which only the operator can read."""
+
+    def __str__(self) -> str:
+        return f"the {self.variant} server crashed on {self.workload} at concurrency {self.concurrency}"
 
 
 class Scenario(Stored):
@@ -112,6 +147,11 @@ class Scenario(Stored):
     """False when time ran out, or the run was stopped, before the stopping rule ended this scenario."""
     prompts: int = 0
     """Distinct prompts that both arms answered."""
+    missable_share: float | None = None
+    """A fault that strikes a smaller share of the prompts could have gone unseen, at the run's confidence."""
+    fidelity: Fidelity | None = None
+    worst_pairs: list[WorstPair] = Field(default_factory=list, max_length=WORST_PAIRS)
+    """The worst first."""
     blocks: int = 0
     discarded_blocks: int = 0
     """Blocks thrown away because an engine also served someone else."""
@@ -119,6 +159,7 @@ class Scenario(Stored):
     """Inter-token latency, baseline over speculative."""
     ttft_speedup: Ratio | None = None
     e2e_speedup: Ratio | None = None
+    """The total of end-to-end latency, baseline over speculative."""
     throughput_speedup: Ratio | None = None
     """Output tokens a second, speculative over baseline."""
     length_ratio: float | None = None
@@ -158,6 +199,8 @@ class WorkloadSummary(Stored):
     weight: float = 1
     max_tokens: int | None = None
     temperature: float = 0
+    endpoint: Endpoint = Endpoint.CHAT
+    multi_turn: bool = False
     send_to: Variant | None = None
     """Where this workload is better off at the highest concurrency. None when the run does not tell."""
 
@@ -169,6 +212,8 @@ class Settings(Stored):
     """Holds for a scenario's speed-up over all its looks together."""
     margin_percent: float = 5
     """A difference smaller than this counts as none."""
+    min_prompts: int | None = None
+    """No scenario stopped early on Faster before this many prompts, or all that there were."""
     seed: int = 0
     max_seconds: float | None = None
     hourly_price: float | None = None
@@ -183,8 +228,23 @@ class Settings(Stored):
     """Whether both engines had counters that would show requests of others."""
 
 
-class Subject(Stored):
-    """What was measured. A run outside a cluster knows only the model and the URLs."""
+class Deployed(Stored):
+    """This is what the operator knows of the pods that were measured."""
+
+    target: str | None = None
+    """The model's reference, with its commit if it is on the hub."""
+    draft: str | None = None
+    image: str | None = None
+    image_digest: str | None = None
+    arguments: str | None = None
+    """Of the speculative engine. Secrets are masked. The baseline lacks only the speculative config."""
+    hardware: str | None = None
+    shared_hash: str | None = None
+    speculation_hash: str | None = None
+
+
+class Subject(Deployed):
+    """What was measured. A run outside a cluster knows only what the servers tell."""
 
     model: str
     baseline_url: str
@@ -194,6 +254,8 @@ class Subject(Stored):
     profile: Profile | None = None
     method: Method | None = None
     num_speculative_tokens: int | None = None
+    engine_version: str | None = None
+    """The release of vLLM, as the speculative server states it."""
 
 
 class BenchmarkResult(Stored):
@@ -206,6 +268,11 @@ class BenchmarkResult(Stored):
     """One sentence that says what to do."""
     speedup: Ratio | None = None
     """Inter-token latency: the weighted geometric mean of the workloads at the highest concurrency."""
+    fidelity: Fidelity | None = None
+    """That of the scenario which fared worst."""
+    missable_share: float | None = None
+    """That of the scenario with the fewest prompts."""
+    crash: Crash | None = None
     scenarios: list[Scenario]
     workloads: list[WorkloadSummary]
     subject: Subject

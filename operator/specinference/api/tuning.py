@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from specinference.api.base import Duration, Manifest, Model, NameRef, Rule, Stored
 from specinference.api.errors import FieldError
+from specinference.api.fidelity import FidelitySummary
 from specinference.api.methods import Method
 from specinference.api.pod import Resources
 from specinference.api.references import ModelReference
@@ -14,7 +15,14 @@ from specinference.api.replay import Draft, DroppedDraft
 from specinference.api.results import Ratio
 from specinference.api.speculation import MAX_WINDOW, WindowRow
 from specinference.api.status import Status, Timestamp
-from specinference.api.workloads import MAX_CONCURRENCIES, Concurrency, Verdict, Workloads, builtin_workloads
+from specinference.api.workloads import (
+    MAX_CONCURRENCIES,
+    MAX_PROMPTS,
+    Concurrency,
+    Verdict,
+    Workloads,
+    builtin_workloads,
+)
 
 MAX_DRAFTS = 8
 MAX_TRIALS = 10
@@ -65,6 +73,8 @@ class TuningSpec(Model):
     """Scale the speculative variant to 0 while trials run, unless it is serving, to make room for them."""
     max_duration: Duration = "10m"
     """The time for each of a trial's two benchmarks: one to choose by, one on held-out prompts."""
+    min_prompts: int | None = Field(default=None, ge=1, le=MAX_PROMPTS)
+    """As in a benchmark, for each of a trial's two. By default 100, or all that there are."""
     margin_percent: float = Field(default=5, ge=0, le=50)
     """A gain smaller than this is not worth having."""
     placement_timeout: Duration = "15m"
@@ -143,6 +153,8 @@ class MeasuredLoad(Stored):
 class Measured(Stored):
     verdict: Verdict
     """The benchmark's verdict."""
+    fidelity: FidelitySummary | None = None
+    """Whether the candidate gave the baseline's answers. One that Differs fails its trial."""
     speedup: Ratio | None = None
     """The ratio of inter-token latency, baseline over speculative."""
     tokens_per_step: float | None = None

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field, field_validator
 
 from specinference.api.base import DNS_LABEL, Model, keyed_by
+from specinference.api.endpoints import Endpoint
 from specinference.api.pod import unique_names
 from specinference.api.references import PromptsReference
 
@@ -14,6 +15,9 @@ MAX_WORKLOADS = 16
 MAX_CONCURRENCIES = 8
 MAX_CONCURRENCY = 1024
 MAX_EXTRA_BODY_BYTES = 16 * 1024
+MAX_PROMPTS = 100_000
+DEFAULT_MIN_PROMPTS = 100
+"""A fault that strikes one request in twenty hides from so many less than once in a hundred runs."""
 
 CONTROLLED_BODY_KEYS = frozenset({
     "best_of", "cache_salt", "ignore_eos", "max_completion_tokens", "max_tokens", "messages", "min_tokens",
@@ -44,10 +48,14 @@ class Workload(Model):
     prompts: PromptsReference
     """configmap://name/key, s3://bucket/key, pvc://claim/path, builtin://predictable or builtin://open."""
     column: str | None = Field(default=None, min_length=1, max_length=253)
-    """The column or key that holds the prompts, where the file's own names do not tell."""
+    """The column, key or dotted path that holds the prompts, where the file's own names do not tell."""
+    endpoint: Endpoint | None = None
+    """Chat unless set. Completions sends a prompt's bare text, for base models and code completion."""
+    multi_turn: bool | None = None
+    """Send each conversation turn by turn, with its logged history, so that the prefix cache counts."""
     max_tokens: int | None = Field(default=None, ge=1, le=2**20)
     """The longest reply. By default a prompt's own limit, else 256."""
-    max_prompts: int | None = Field(default=None, ge=1, le=100_000)
+    max_prompts: int | None = Field(default=None, ge=1, le=MAX_PROMPTS)
     """Use a seeded sample of at most this many prompts."""
     temperature: float = Field(default=0, ge=0, le=2)
     """Above 0, a profile that compiles speculation greedy makes the workload Invalid."""

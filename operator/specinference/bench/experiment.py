@@ -10,18 +10,22 @@ import aiohttp
 
 from specinference.api.inference import MAX_WINDOW
 from specinference.api.profiles import Variant
+from specinference.api.results import Crash
+from specinference.bench.judge.checks import speculation_ran
 from specinference.bench.judge.evidence import Ending, Evidence
 from specinference.bench.judge.schedule import Schedule
 from specinference.bench.load.arms import Arm, common_token_counts
 from specinference.bench.load.client import Client, UnreachableError, open_session
 from specinference.bench.load.context import Fitted, fit_to_context
 from specinference.bench.load.failures import describe
+from specinference.bench.load.likeness import difference
 from specinference.bench.load.replies import RequestError
+from specinference.bench.load.scoring import scoring_obstacle
 from specinference.bench.load.servers import Server, meet
 from specinference.bench.load.watch import ForeignTrafficError, Watch
 from specinference.bench.plan import LoadedWorkload, Plan
 from specinference.bench.records import Records
-from specinference.bench.scenarios import ScenarioRun
+from specinference.bench.scenarios import CrashError, ScenarioRun
 
 _BACK_OFF_SECONDS = (1, 2, 4, 8, 15, 30, 30, 30)
 """After each of so many discarded blocks in a row. One more ends the run: the engines are not ours."""
@@ -57,17 +61,19 @@ class Experiment:
     problems: dict[Variant, str] = field(default_factory=dict, init=False)
     """Why a server could not be used at all."""
     unreachable: set[Variant] = field(default_factory=set, init=False)
+    crash: Crash | None = field(default=None, init=False)
     lags: list[float] = field(default_factory=list, init=False)
     """How late the event loop woke, in seconds. A client that is short of CPU measures itself."""
 
     def __post_init__(self) -> None:
         self.started_at = datetime.now(UTC)
         self._deadline = monotonic() + self.plan.max_seconds
+        self._crash_reason: str | None = None
         self.evidence = [
             Evidence(
                 workload.name,
                 concurrency,
-                Schedule.of(len(workload.sample.prompts), concurrency),
+                Schedule.of(len(workload.sample.prompts), concurrency, self.plan.min_prompts),
                 window=self.plan.window_at(concurrency),
             )
             for workload in self.plan.workloads
@@ -100,22 +106,27 @@ class Experiment:
         servers = list(filter(None, met))
         for variant, server in zip(Variant, servers, strict=True):
             watch = Watch(server.client, self.plan.profile)
-            self.arms[variant] = Arm(server, watch, common_token_counts(servers))
+            self.arms[variant] = Arm(server, watch, common_token_counts(servers), await watch.sample())
         try:
             async with asyncio.timeout(self._time_left):
-                return [run for workload in self.plan.workloads for run in await self._scenarios(workload)]
+                obstacle = await scoring_obstacle(self.arms[Variant.BASELINE], self.plan.profile)
+                return [run for each in self.plan.workloads for run in await self._scenarios(each, obstacle)]
         except TimeoutError:
             return []
 
     @property
     def problem(self) -> str | None:
+        """Returns what ended the whole run: a server that crashed, or that could not be used at all."""
+        if self.crash:
+            return self._crash_reason
         variant = next((variant for variant in Variant if variant in self.problems), None)
         return variant and f"the {variant} server at {self.plan.urls[variant]}: {self.problems[variant]}"
 
     async def _meet(self, session: aiohttp.ClientSession, variant: Variant) -> Server | None:
         try:
             async with asyncio.timeout(self._time_left):
-                return await meet(Client(session, self.plan.urls[variant]), self.plan.model)
+                endpoints = {workload.endpoint for workload in self.plan.workloads}
+                return await meet(Client(session, self.plan.urls[variant]), self.plan.model, endpoints)
         except TimeoutError:
             self.problems[variant] = "time ran out before it answered a first request: read its log"
         except RequestError as error:
@@ -124,7 +135,7 @@ class Experiment:
                 self.unreachable.add(variant)
         return None
 
-    async def _scenarios(self, workload: LoadedWorkload) -> list[ScenarioRun]:
+    async def _scenarios(self, workload: LoadedWorkload, obstacle: str | None) -> list[ScenarioRun]:
         context = self.max_model_len
         fitted = self.fitted[workload.name] = await fit_to_context(
             self.arms[Variant.BASELINE].server,
@@ -134,14 +145,17 @@ class Experiment:
             max_model_len=context,
             # Outside a cluster the window is not known, so leave room for a large one.
             window=self.plan.window or min(MAX_WINDOW, (context or 0) // 16),
+            endpoint=workload.endpoint,
+            multi_turn=workload.multi_turn,
         )
-        runs = []
+        runs, prompts = [], len(workload.sample.prompts) - fitted.dropped
         for evidence in (each for each in self.evidence if each.workload == workload.name):
             evidence.refusal = self._refusal(workload, fitted)
             if evidence.refusal:
                 evidence.ending = Ending.SETTLED
                 continue
-            evidence.schedule = Schedule.of(len(fitted.requests), evidence.concurrency)
+            evidence.schedule = Schedule.of(prompts, evidence.concurrency, self.plan.min_prompts)
+            evidence.scoring_obstacle = obstacle
             runs.append(
                 ScenarioRun(
                     evidence, fitted.requests, workload.temperature, self.arms, self.plan, self.records
@@ -161,7 +175,7 @@ class Experiment:
                 f"no prompt leaves room for a reply in the maximum context length of {self.max_model_len} "
                 "tokens: shorten the prompts, or serve a longer context"
             )
-        return None
+        return difference(*self.arms.values())
 
     async def _share_time(self, runs: list[ScenarioRun]) -> Ending:
         """Steps whichever scenario has had the least time, and returns why any are left unfinished."""
@@ -173,6 +187,9 @@ class Experiment:
             allowance = max(fair_share - run.seconds, self._time_left / len(active))
             try:
                 await self._step(run, min(allowance, self._time_left))
+            except CrashError as error:
+                self._blame(run.evidence, error.crash)
+                return Ending.CRASHED
             except ForeignTrafficError:
                 if (pause := next(back_offs, None)) is None:
                     return Ending.FOREIGN_TRAFFIC
@@ -180,8 +197,18 @@ class Experiment:
                 await asyncio.sleep(min(pause, self._time_left))
             else:
                 back_offs = iter(_BACK_OFF_SECONDS)
+                self._note_speculation(run.evidence)
                 self._report()
         return Ending.OUT_OF_TIME
+
+    def _blame(self, evidence: Evidence, crash: Crash) -> None:
+        self.crash, evidence.ending = crash, Ending.SETTLED
+        self._crash_reason = evidence.refusal = f"{crash} ({evidence.first_errors[crash.variant]})"
+
+    def _note_speculation(self, latest: Evidence) -> None:
+        if not latest.speculates_elsewhere and speculation_ran(latest, self.plan.method):
+            for evidence in self.evidence:
+                evidence.speculates_elsewhere = True
 
     async def _step(self, run: ScenarioRun, seconds: float) -> None:
         started = monotonic()

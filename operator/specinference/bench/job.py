@@ -4,12 +4,13 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from specinference.api.endpoints import Endpoint
 from specinference.api.errors import InputError
 from specinference.api.job_reasons import JobReason
 from specinference.api.jobs import BenchmarkPlan
 from specinference.api.profiles import Variant
 from specinference.api.results import BenchmarkResult, Distribution
-from specinference.api.workloads import PromptSubset, Verdict, Workload
+from specinference.api.workloads import DEFAULT_MIN_PROMPTS, PromptSubset, Verdict, Workload
 from specinference.bench.experiment import Experiment, Progress
 from specinference.bench.load.client import api_key, server_url
 from specinference.bench.load.process import run_load
@@ -71,6 +72,8 @@ def _plan(job: BenchmarkPlan) -> Plan:
         prompt_subset=job.prompt_subset,
         window_by_batch_size=job.window_by_batch_size or (),
         warnings=job.warnings or (),
+        deployed=job.deployed,
+        min_prompts=job.min_prompts or DEFAULT_MIN_PROMPTS,
     )
 
 
@@ -80,12 +83,19 @@ def _load(workload: Workload, subset: PromptSubset | None) -> LoadedWorkload:
         name=workload.name,
         source=workload.prompts,
         sample=load_prompts(
-            parse_source(workload.prompts), limit=limit, seed=_SEED, subset=subset, column=workload.column
+            parse_source(workload.prompts),
+            limit=limit,
+            seed=_SEED,
+            subset=subset,
+            column=workload.column,
+            multi_turn=bool(workload.multi_turn),
         ),
         max_tokens=workload.max_tokens,
         temperature=workload.temperature,
         weight=workload.weight,
         extra_body=workload.extra_body,
+        endpoint=workload.endpoint or Endpoint.CHAT,
+        multi_turn=bool(workload.multi_turn),
     )
 
 

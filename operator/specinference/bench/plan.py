@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from specinference.api.endpoints import Endpoint
 from specinference.api.profiles import Method, Profile, Variant
+from specinference.api.results import Deployed
 from specinference.api.speculation import WindowRow, window_at
-from specinference.api.workloads import PromptSubset
+from specinference.api.workloads import DEFAULT_MIN_PROMPTS, PromptSubset
 from specinference.bench.prompts import PromptSet
 
 DEFAULT_MAX_PROMPTS = 400
@@ -23,6 +25,8 @@ class LoadedWorkload:
     temperature: float = 0
     weight: float = 1
     extra_body: dict[str, Any] | None = None
+    endpoint: Endpoint = Endpoint.CHAT
+    multi_turn: bool = False
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Plan:
     margin_percent: float = 5
     hourly_price: float | None = None
     seed: int = 0
-    # The rest is known only in a cluster.
+    # Most of the rest is known only in a cluster.
     namespace: str | None = None
     inference: str | None = None
     profile: Profile | None = None
@@ -46,6 +50,8 @@ class Plan:
     prompt_subset: PromptSubset | None = None
     window_by_batch_size: Sequence[WindowRow] = ()
     warnings: Sequence[str] = ()
+    deployed: Deployed | None = None
+    min_prompts: int = DEFAULT_MIN_PROMPTS
 
     def window_at(self, concurrency: int) -> int | None:
         return window_at(self.window_by_batch_size, concurrency) if self.window_by_batch_size else self.window

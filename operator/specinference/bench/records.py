@@ -1,11 +1,13 @@
 """`requests.jsonl`, the raw records: the only place where a run keeps prompts and replies."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from specinference.api import references
+from specinference.api.profiles import Variant
 from specinference.api.references import ClaimRef, S3Ref
 from specinference.api.results import BenchmarkResult
 from specinference.bench.judge.evidence import Evidence
@@ -15,37 +17,50 @@ from specinference.bench.load.replies import Reply
 from specinference.storage.files import Location, open_file
 
 RECORDS_FILE = "requests.jsonl"
+RESULT_FILE = "result.json"
+REPORT_FILE = "report.html"
 
-Use = Literal["measured", "warm-up", "discarded", "unpaired"]
+Use = Literal["measured", "probe", "warm-up", "discarded", "unpaired"]
 
 
 class Records:
     """This writes the raw record of each request as the run goes.
 
-    An earlier run's file stays until this one has something to write.
+    An earlier run's files stay until this one has something to write. A disk that fails ends the records, and
+    not the run.
     """
 
     def __init__(self, folder: Path, key: str | None = None) -> None:
         self._path = folder / RECORDS_FILE
         self._key = key
         self._begun = False
+        self.error: OSError | None = None
 
     def add(self, evidence: Evidence, turn: Turn, use: Use) -> None:
         where = {
             "workload": evidence.workload,
             "concurrency": evidence.concurrency,
-            "block": None if use == "warm-up" else len(evidence.blocks) + 1,
+            "block": None if use in ("warm-up", "probe") else len(evidence.blocks) + 1,
             "variant": turn.variant,
             "use": use,
         }
-        self.begin()
-        with self._path.open("a", encoding="utf-8") as file:
-            for index, reply in sorted(turn.replies.items()):
-                if reply.error or use != "warm-up":
-                    file.write(json.dumps(where | self._record(turn.requests[index], reply)) + "\n")
+        lines = (
+            json.dumps(where | {"request": index + 1} | self._record(turn.requests[index], reply)) + "\n"
+            for index, reply in sorted(turn.replies.items())
+            if reply.error or use != "warm-up"
+        )
+        try:
+            if not self.error:
+                self.begin()
+                with self._path.open("a", encoding="utf-8") as file:
+                    file.writelines(lines)
+        except OSError as error:
+            self.error = error
 
     def begin(self) -> None:
+        """Clears the records of an earlier run, and its verdict, which would pass for this run's."""
         if not self._begun:
+            remove_verdict(self._path.parent)
             self._path.write_bytes(b"")
             self._begun = True
 
@@ -68,6 +83,23 @@ class Records:
         }
 
 
+def remove_verdict(folder: Path) -> None:
+    for name in (RESULT_FILE, REPORT_FILE):
+        (folder / name).unlink(missing_ok=True)
+
+
+class Replies(NamedTuple):
+    """These are the texts of one request: its last user turn, and each arm's reply."""
+
+    prompt: str
+    baseline: str
+    speculative: str
+
+
+PairKey = tuple[str, int, int | None, int]
+"""This names a request by its workload, concurrency, block and place in the block."""
+
+
 def read_prompt_texts(result: BenchmarkResult, folder: Path | None = None) -> dict[tuple[str, int], str]:
     """The prompts that the result names, by workload and position.
 
@@ -78,9 +110,25 @@ def read_prompt_texts(result: BenchmarkResult, folder: Path | None = None) -> di
         for scenario in result.scenarios
         for gain in (*scenario.gained_most, *scenario.gained_least)
     }
-    if folder:
-        return _read(folder / RECORDS_FILE, wanted)
-    return _read(artifact(result.artifacts, RECORDS_FILE), wanted) if result.artifacts else {}
+    found = _find(result, folder, ("workload", "position"), wanted)
+    return {key: str(record.get("prompt", "")) for key, record in found.items()}
+
+
+def read_worst_pairs(result: BenchmarkResult, folder: Path | None = None) -> dict[PairKey, Replies]:
+    """Returns the texts of the pairs that the result names as the worst, as `read_prompt_texts` does."""
+    keys = [
+        (scenario.workload, scenario.concurrency, pair.block, pair.request)
+        for scenario in result.scenarios
+        for pair in scenario.worst_pairs
+    ]
+    wanted = {(*key, variant) for key in keys for variant in Variant}
+    found = _find(result, folder, ("workload", "concurrency", "block", "request", "variant"), wanted)
+    pairs = {key: [found[*key, arm] for arm in Variant if (*key, arm) in found] for key in keys}
+    return {
+        key: Replies(str(both[0].get("prompt", "")), *map(_whole_reply, both))
+        for key, both in pairs.items()
+        if len(both) == len(Variant)
+    }
 
 
 def artifact(folder: str, name: str) -> Location:
@@ -90,16 +138,28 @@ def artifact(folder: str, name: str) -> Location:
     return reference if isinstance(reference, S3Ref | ClaimRef) else Path(path)
 
 
-def _read(location: Location, wanted: Collection[tuple[str, int]]) -> dict[tuple[str, int], str]:
-    texts: dict[tuple[str, int], str] = {}
-    with open_file(location) as file:
+def _find(
+    result: BenchmarkResult, folder: Path | None, fields: Sequence[str], wanted: Collection[Any]
+) -> dict[Any, dict[str, Any]]:
+    """Returns a record for each wanted value of the fields, of the requests that counted."""
+    found: dict[Any, dict[str, Any]] = {}
+    place = str(folder) if folder else result.artifacts
+    if place is None:
+        return found
+    with open_file(artifact(place, RECORDS_FILE)) as file:
         for line in file.stream:
-            try:
+            with suppress(ValueError, LookupError, TypeError):  # a run that was killed leaves half a line
                 record = json.loads(line)
-                if (key := (record["workload"], record["position"])) in wanted:
-                    texts[key] = str(record["prompt"])
-            except (ValueError, LookupError, TypeError):
-                continue  # a run that was killed leaves half a line
-            if len(texts) == len(wanted):
+                if (key := tuple(record[field] for field in fields)) in wanted and _counted(record):
+                    found[key] = record
+            if len(found) == len(wanted):
                 break
-    return texts
+    return found
+
+
+def _counted(record: dict[str, Any]) -> bool:
+    return record.get("use") not in ("warm-up", "discarded", "unpaired")
+
+
+def _whole_reply(record: dict[str, Any]) -> str:
+    return "\n".join(str(record[part]) for part in ("reasoning", "reply", "toolCalls") if record.get(part))

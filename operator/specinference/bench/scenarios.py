@@ -1,17 +1,20 @@
-"""Runs one scenario a step at a time: first its warm-up, then block after block on both arms."""
+"""Runs one scenario a step at a time: its warm-up, perhaps a probe, then block after block on both arms."""
 
 import asyncio
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from random import Random
 from typing import Any
 
 from specinference.api.profiles import Variant
+from specinference.api.results import Crash
+from specinference.bench.comparison import Comparison
 from specinference.bench.judge.evidence import Block, Ending, Evidence, Pair, without_text
 from specinference.bench.judge.verdicts import is_settled
 from specinference.bench.load.arms import Arm, Turn
-from specinference.bench.load.context import Request
+from specinference.bench.load.context import Request, conversations
+from specinference.bench.load.scoring import may_be_scored
 from specinference.bench.load.watch import ForeignTrafficError
 from specinference.bench.plan import Plan
 from specinference.bench.records import Records, Use
@@ -19,6 +22,16 @@ from specinference.bench.records import Records, Use
 _WARM_UPS_PER_WORKER = 2
 _WARM_UP_TOKENS = 12
 """Enough to run prefill and several decode steps at the batch size. Whole replies would only cost time."""
+_PROBE_PROMPTS = 12
+_PROBE_TOKENS = 32
+
+
+class CrashError(Exception):
+    """A server has stopped answering, so no scenario can go on."""
+
+    def __init__(self, crash: Crash) -> None:
+        super().__init__(str(crash))
+        self.crash = crash
 
 
 @dataclass
@@ -31,69 +44,104 @@ class ScenarioRun:
     records: Records | None
     seconds: float = 0
     """Spent so far."""
-    _warm: bool = field(default=False, init=False)
+
+    def __post_init__(self) -> None:
+        self._conversations = conversations(self.requests)
+        self._comparison = Comparison(self.evidence, self.arms[Variant.BASELINE])
+        self._next = self._warm_up
 
     async def step(self) -> None:
-        """Runs the warm-up or a block. After a ForeignTrafficError, the same step can be tried again."""
-        turns = self._block_turns() if self._warm else self._warm_up_turns()
-        try:
-            for turn in turns:
-                await self.arms[turn.variant].take(turn, self.evidence.concurrency)
-        except ForeignTrafficError:
-            self.evidence.discarded += 1
-            self._record(turns, "discarded")
-            raise
-        except asyncio.CancelledError:
-            self._record(turns, "unpaired")
-            self._keep_failures(turns)
-            raise
-        self._record(turns, "measured")
-        if self._warm:
-            self._keep_block(turns)
-        else:
-            self._end_warm_up(turns)
+        """Takes the next step, or raises CrashError. After a ForeignTrafficError it can be tried again."""
+        await self._next()
 
-    def _warm_up_turns(self) -> list[Turn]:
-        # The last prompts, which a scenario that stops early never measures.
-        count, total = _WARM_UPS_PER_WORKER * self.evidence.concurrency, len(self.requests)
-        requests = self._to_send([(-1, ~index % total) for index in range(count)], _WARM_UP_TOKENS)
-        return [Turn(variant, requests) for variant in Variant]
-
-    def _block_turns(self) -> list[Turn]:
-        number = len(self.evidence.blocks)
-        requests = self._to_send(self.evidence.schedule.block(number))
-        # AB, BA, AB and so on, so that a slow drift favours neither.
-        first = list(Variant)[(number + self._random("order").getrandbits(1)) % 2]
-        return [Turn(variant, requests) for variant in (first, first.twin)]
-
-    def _to_send(self, places: Sequence[tuple[int, int]], max_tokens: int | None = None) -> list[Request]:
-        # Within a lap prompts share a salt, and so their system prompt, as they would in production.
-        salt = secrets.token_hex(16) if all(arm.server.takes_cache_salt for arm in self.arms.values()) else ""
-        requests = []
-        for lap, index in places:
-            request = self.requests[index]
-            fields: dict[str, Any] = {"temperature": self.temperature}
-            if max_tokens:
-                fields["max_tokens"] = min(max_tokens, request.body["max_tokens"])
-            if self.temperature:
-                fields["seed"] = self._random(f"{lap}/{index}").getrandbits(31)
-            if salt:
-                fields["cache_salt"] = f"{salt}{lap}"
-            requests.append(Request(request.prompt, request.body | fields))
-        return requests
-
-    def _random(self, purpose: str) -> Random:
-        return Random(f"{self.plan.seed}/{self.evidence.workload}/{self.evidence.concurrency}/{purpose}")
-
-    def _end_warm_up(self, turns: Sequence[Turn]) -> None:
-        self._warm = True
+    async def _warm_up(self) -> None:
+        count = _WARM_UPS_PER_WORKER * self.evidence.concurrency
+        turns = await self._send(self._last_requests(count, _WARM_UP_TOKENS, self.temperature), "warm-up")
+        self._next = self._probe if self.temperature else self._block
         # A stray failure is forgiven here. If it is no stray, it comes again.
         if any(all(reply.error for reply in turn.replies.values()) for turn in turns):
             self._keep_failures(turns)
             self.evidence.ending = Ending.SETTLED
 
-    def _keep_block(self, turns: Sequence[Turn]) -> None:
-        baseline, speculative = sorted(turns, key=lambda turn: turn.variant is Variant.SPECULATIVE)
+    async def _probe(self) -> None:
+        """Compares a few greedy replies, since sampled ones part whatever the engines do."""
+        count = min(_PROBE_PROMPTS, len(self._conversations))
+        turns = await self._send(self._last_requests(count, _PROBE_TOKENS, temperature=0), "probe")
+        self._next = self._block
+        await self._comparison.add(None, *turns)
+
+    async def _block(self) -> None:
+        number, salt = len(self.evidence.blocks), secrets.token_hex(16)
+        requests = [
+            # Within a lap prompts share a salt, and so their system prompt, as they would in production.
+            self._prepared(self.requests[place], self.temperature, salt, lap, index)
+            for lap, index in self.evidence.schedule.block(number)
+            for place in self._conversations[index]
+        ]
+        # AB, BA, AB and so on, so that a slow drift favours neither.
+        first = list(Variant)[(number + self._random("order").getrandbits(1)) % 2]
+        turns = await self._send(requests, "measured", first)
+        self._keep_block(*turns)
+        await self._comparison.add(number + 1, *turns)
+        if is_settled(self.evidence, self.plan.margin, self.plan.method):
+            self.evidence.ending = Ending.SETTLED
+
+    async def _send(
+        self, requests: Sequence[Request], use: Use, first: Variant = Variant.BASELINE
+    ) -> tuple[Turn, Turn]:
+        """Sends the requests to one arm and then to the other. It returns the baseline's turn first."""
+        turns = {variant: Turn(variant, requests) for variant in (first, first.twin)}
+        in_order = list(turns.values())
+        try:
+            for turn in in_order:
+                await self._take(turn)
+        except ForeignTrafficError:
+            self.evidence.discarded += 1
+            self._record(in_order, use if use == "warm-up" else "discarded")
+            raise
+        except (asyncio.CancelledError, CrashError):
+            self._record(in_order, use if use == "warm-up" else "unpaired")
+            self._keep_failures(in_order)
+            raise
+        self._record(in_order, use)
+        return turns[Variant.BASELINE], turns[Variant.SPECULATIVE]
+
+    async def _take(self, turn: Turn) -> None:
+        arm, evidence = self.arms[turn.variant], self.evidence
+        await arm.take(turn, evidence.concurrency)
+        if any(reply.error for reply in turn.replies.values()) and await arm.server.client.is_down():
+            raise CrashError(
+                Crash(variant=turn.variant, workload=evidence.workload, concurrency=evidence.concurrency)
+            )
+
+    def _last_requests(self, count: int, max_tokens: int, temperature: float) -> list[Request]:
+        """Returns short requests from the last prompts, which a scenario that stops early never measures."""
+        requests, salt = [], secrets.token_hex(16)
+        for index in (~number % len(self._conversations) for number in range(count)):
+            whole = self.requests[self._conversations[index][-1]]
+            short = Request(
+                whole.prompt, whole.body | {"max_tokens": min(max_tokens, whole.body["max_tokens"])}
+            )
+            requests.append(self._prepared(short, temperature, salt, -1, index))
+        return requests
+
+    def _prepared(self, request: Request, temperature: float, salt: str, lap: int, index: int) -> Request:
+        servers = [arm.server for arm in self.arms.values()]
+        fields: dict[str, Any] = {"temperature": temperature}
+        if temperature:
+            fields["seed"] = self._random(f"{lap}/{index}").getrandbits(31)
+        if all(server.takes_cache_salt for server in servers):
+            fields["cache_salt"] = f"{salt}{lap}"
+        gives_ids = all(server.gives_token_ids for server in servers)
+        if gives_ids and self._comparison.is_scoring and may_be_scored(request):
+            fields["return_token_ids"] = True
+        return replace(request, body=request.body | fields)
+
+    def _random(self, purpose: str) -> Random:
+        return Random(f"{self.plan.seed}/{self.evidence.workload}/{self.evidence.concurrency}/{purpose}")
+
+    def _keep_block(self, baseline: Turn, speculative: Turn) -> None:
+        turns = (baseline, speculative)
         pairs = [
             Pair.of(request.prompt.position, baseline.replies[index], speculative.replies[index])
             for index, request in enumerate(baseline.requests)
@@ -102,8 +150,6 @@ class ScenarioRun:
         activity = {turn.variant: turn.activity for turn in turns if turn.activity}
         self.evidence.blocks.append(Block(pairs, seconds, activity))
         self._note_errors(turns)
-        if is_settled(self.evidence, self.plan.margin, self.plan.method):
-            self.evidence.ending = Ending.SETTLED
 
     def _keep_failures(self, turns: Sequence[Turn]) -> None:
         self._note_errors(turns)
@@ -124,4 +170,4 @@ class ScenarioRun:
     def _record(self, turns: Sequence[Turn], use: Use) -> None:
         if self.records:
             for turn in turns:
-                self.records.add(self.evidence, turn, use if self._warm else "warm-up")
+                self.records.add(self.evidence, turn, use)

@@ -6,7 +6,9 @@ from typing import Annotated
 
 import typer
 
+from specinference.api.endpoints import Endpoint
 from specinference.api.errors import InputError
+from specinference.api.methods import Method
 from specinference.api.profiles import Variant
 from specinference.cli.job_output import SIGNALLED, exit_on_sigterm, run_job
 
@@ -32,7 +34,7 @@ def bench(
     temperature: Annotated[float, typer.Option(min=0, max=2, help="Of every request.")] = 0,
     extra_body: Annotated[str | None, typer.Option(metavar="JSON", help="Added to every request.")] = None,
     column: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The column, or the JSON key, that holds the prompts.")
+        str | None, typer.Option(metavar="NAME", help="The column, JSON key or dotted path of the prompts.")
     ] = None,
     margin_percent: Annotated[
         float, typer.Option(min=0, max=100, help="A smaller difference counts as none.")
@@ -45,12 +47,24 @@ def bench(
         bool, typer.Option("--require-faster", help="Exit with 1 unless the verdict is Faster.")
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print result.json instead of a table.")] = False,
+    min_prompts: Annotated[
+        int | None, typer.Option(min=1, max=100_000, help="Send this many before a Faster. By default 100.")
+    ] = None,
+    multi_turn: Annotated[
+        bool, typer.Option("--multi-turn", help="Send each conversation turn by turn.")
+    ] = False,
+    endpoint: Annotated[
+        Endpoint, typer.Option(case_sensitive=False, help="Completions is for base models and code.")
+    ] = Endpoint.CHAT,
+    method: Annotated[
+        Method | None, typer.Option(case_sensitive=False, help="How the speculative server guesses.")
+    ] = None,
 ) -> None:
     """Find out whether speculation pays, on any two OpenAI-compatible servers.
 
     An API key is read from OPENAI_API_KEY. Ctrl-C keeps what was measured.
     """
-    from specinference.api.workloads import Verdict
+    from specinference.api.workloads import DEFAULT_MIN_PROMPTS, Verdict
     from specinference.bench.experiment import Experiment
     from specinference.bench.load.client import api_key, server_url
     from specinference.bench.load.process import run_load
@@ -72,6 +86,8 @@ def bench(
         margin_percent=margin_percent,
         hourly_price=hourly_price,
         seed=seed,
+        min_prompts=min_prompts or DEFAULT_MIN_PROMPTS,
+        method=method,
         workloads=options.workloads(
             prompts,
             extra_body=options.extra_body(extra_body),
@@ -80,6 +96,8 @@ def bench(
             temperature=temperature,
             column=column,
             seed=seed,
+            multi_turn=multi_turn,
+            endpoint=endpoint,
         ),
     )
     options.make_folder(out, prompts)
@@ -90,7 +108,11 @@ def bench(
     if len(experiment.unreachable) == len(Variant):
         raise InputError(str(experiment.problem))
     result = summarise(experiment, artifacts=str(out.resolve()))
-    write_outputs(out, result, experiment)
+    try:
+        write_outputs(out, result, experiment)
+    except InputError:
+        print_result(result, None, as_json=as_json)  # what was measured is not lost with the files
+        raise
     print_result(result, out / REPORT_FILE, as_json=as_json)
     if result.interrupted:
         raise typer.Exit(SIGNALLED + signal.SIGINT)

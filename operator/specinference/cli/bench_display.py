@@ -10,14 +10,21 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from specinference.api.fidelity import FidelityVerdict
 from specinference.api.results import BenchmarkResult, Distribution, Ratio, Scenario
 from specinference.api.workloads import Verdict
 from specinference.bench.experiment import Progress
 
 _UNKNOWN = "-"
 _UNLIMITED_WIDTH = 1000
-_STYLES = {Verdict.FASTER: "bold green", Verdict.SLOWER: "bold red", Verdict.INVALID: "bold red"}
-_COLUMNS = ("Workload", "Conc.", "Verdict", "Speed-up", "ITL ms", "TTFT ms", "Tokens/s", "Per step", "Same")
+_STYLES: dict[str, str] = {
+    Verdict.FASTER: "bold green",
+    **dict.fromkeys((Verdict.SLOWER, Verdict.INVALID, FidelityVerdict.DIFFERS), "bold red"),
+}
+_COLUMNS = (
+    "Workload", "Conc.", "Verdict", "Fidelity", "Speed-up", "ITL ms", "TTFT ms",
+    "Tokens/s", "Per step", "Identical",
+)  # fmt: skip
 _ESSENTIAL_COLUMNS = 5
 
 
@@ -40,7 +47,7 @@ def progress_bar() -> Iterator[Callable[[Progress], None]]:
         yield show
 
 
-def print_result(result: BenchmarkResult, report: Path, *, as_json: bool) -> None:
+def print_result(result: BenchmarkResult, report: Path | None, *, as_json: bool) -> None:
     for warning in result.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     if result.verdict is Verdict.INVALID:
@@ -55,8 +62,16 @@ def print_result(result: BenchmarkResult, report: Path, *, as_json: bool) -> Non
         console.print(_table(result, console))
         console.print("Pairs are baseline / speculative. ITL is the time between tokens.\n", style="dim")
     console.print(Text.assemble(_verdict(result.verdict), f": {result.reason}."))
+    if result.fidelity and result.missable_share:
+        console.print(
+            Text.assemble("Fidelity is ", _verdict(result.fidelity.verdict), f": {result.fidelity.reason}.")
+        )
+        console.print(
+            Text(f"A run of this size could miss a fault in {result.missable_share:.1%} of requests.")
+        )
     console.print(Text(result.advice, style="bold"))
-    console.print(Text(f"The report is {report}"))
+    if report:
+        console.print(Text(f"The report is {report}"))
 
 
 def _table(result: BenchmarkResult, console: Console) -> Table:
@@ -87,11 +102,12 @@ def _row(scenario: Scenario) -> list[Text]:
         Text(scenario.workload),
         Text(str(scenario.concurrency)),
         _verdict(scenario.verdict),
+        Text(scenario.fidelity.verdict if scenario.fidelity else _UNKNOWN),
         *map(Text, cells),
     ]
 
 
-def _verdict(verdict: Verdict) -> Text:
+def _verdict(verdict: Verdict | FidelityVerdict) -> Text:
     return Text(verdict, style=_STYLES.get(verdict, "bold"))
 
 

@@ -73,7 +73,13 @@ def extra_body(text: str | None) -> dict[str, Any] | None:
 
 
 def workloads(
-    files: list[str], *, max_prompts: int | None, column: str | None, seed: int, **settings: Any
+    files: list[str],
+    *,
+    max_prompts: int | None,
+    column: str | None,
+    seed: int,
+    multi_turn: bool = False,
+    **settings: Any,
 ) -> list[LoadedWorkload]:
     """Loads a workload from each prompt file. `settings` are the fields that all of them share."""
     sources = list(dict.fromkeys(map(parse_source, files)))
@@ -84,7 +90,8 @@ def workloads(
         LoadedWorkload(
             name,
             printable(str(source), "_"),
-            load_prompts(source, limit=limit, seed=seed, column=column),
+            load_prompts(source, limit=limit, seed=seed, column=column, multi_turn=multi_turn),
+            multi_turn=multi_turn,
             **settings,
         )
         for name, source in _named(sources).items()

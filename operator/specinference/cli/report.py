@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from specinference.api.base import Manifest
     from specinference.api.results import BenchmarkResult
     from specinference.api.tuning import TuningStatus
+    from specinference.bench.output.report import PromptTexts
+    from specinference.bench.records import PairKey, Replies
     from specinference.cluster.client import Client
 
 
@@ -39,7 +41,7 @@ def report(
     if isinstance(found, TuningStatus):
         page = render_tuning_report(name.rpartition("/")[2], found)
     else:
-        page = render_report(found, _prompt_texts(found, records))
+        page = render_report(found, *_texts(found, records))
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text(page, encoding="utf-8")
     print(out)
@@ -96,14 +98,14 @@ async def _latest_result(client: "Client", benchmark: "Manifest") -> "BenchmarkR
         ) from None
 
 
-def _prompt_texts(result: "BenchmarkResult", folder: Path | None) -> dict[tuple[str, int], str]:
-    from specinference.bench.records import read_prompt_texts
+def _texts(result: "BenchmarkResult", folder: Path | None) -> tuple["PromptTexts", "dict[PairKey, Replies]"]:
+    from specinference.bench.records import read_prompt_texts, read_worst_pairs
 
     try:
-        return read_prompt_texts(result, folder)
+        return read_prompt_texts(result, folder), read_worst_pairs(result, folder)
     except InputError:
         if folder:
             raise
         note = f"note: {result.artifacts} cannot be read from here, so prompts are not quoted; see --records"
         print(note, file=sys.stderr)
-        return {}
+        return {}, {}

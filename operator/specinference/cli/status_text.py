@@ -46,10 +46,17 @@ def _benchmark_lines(benchmark: Manifest) -> Iterator[str]:
     status = SpeculativeBenchmark.status_of(benchmark)
     yield from _heading(benchmark, status, status.progress)
     rows = [
-        (each.workload, each.concurrency, each.verdict, each.speedup, _number(each.tokens_per_step))
+        (
+            each.workload,
+            each.concurrency,
+            each.verdict,
+            each.speedup,
+            _number(each.tokens_per_step),
+            each.fidelity,
+        )
         for each in status.scenarios
     ]
-    yield from _table(("WORKLOAD", "CONCURRENCY", "VERDICT", "SPEED-UP", "TOKENS/STEP"), rows)
+    yield from _table(("WORKLOAD", "CONCURRENCY", "VERDICT", "SPEED-UP", "TOKENS/STEP", "FIDELITY"), rows)
 
 
 def _tuning_lines(tuning: Manifest, speculation: Manifest) -> Iterator[str]:
@@ -63,10 +70,11 @@ def _tuning_lines(tuning: Manifest, speculation: Manifest) -> Iterator[str]:
             f"{trial.predicted.speedup:.2f}x",
             _speedup(trial.measured),
             _speedup(trial.held_out),
+            _fidelity(trial.held_out or trial.measured),
         )
         for trial in status.trials
     ]
-    yield from _table(("DRAFT", "K", "TRIAL", "PREDICTED", "MEASURED", "HELD OUT"), rows)
+    yield from _table(("DRAFT", "K", "TRIAL", "PREDICTED", "MEASURED", "HELD OUT", "FIDELITY"), rows)
     yield from (f"  Dropped {dropped.label}: {dropped.message}" for dropped in status.dropped)
     if status.recommendation:
         yield from _patch_lines(status.recommendation, speculation)
@@ -106,6 +114,10 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> Iterator[
 
 def _speedup(measured: Measured | None) -> object:
     return measured and measured.speedup
+
+
+def _fidelity(measured: Measured | None) -> object:
+    return measured and measured.fidelity and measured.fidelity.verdict
 
 
 def _number(value: float | None) -> str | None:

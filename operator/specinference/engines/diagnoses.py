@@ -196,6 +196,10 @@ def advice_for(text: str) -> str | None:
     return next((known.advice for known in matches), None)
 
 
+def without_secrets(text: str) -> str:
+    return _SECRET.sub(lambda match: f"{match['name'] or ''}***", text)
+
+
 def _suspect_lines(log: str) -> list[Line]:
     lines: list[Line] = []
     for line in map(Line.of, log.split("\n")):
@@ -212,5 +216,4 @@ def _suspect_lines(log: str) -> list[Line]:
 def _quotable(text: str) -> str:
     text = one_line(text)
     start = name.end() if (name := _EXCEPTION_NAME.match(text)) else 0
-    text = text[:start] + _SECRET.sub(lambda match: f"{match['name'] or ''}***", text[start:])
-    return one_line(text, _MAX_QUOTE_LENGTH)
+    return one_line(text[:start] + without_secrets(text[start:]), _MAX_QUOTE_LENGTH)

@@ -21,6 +21,11 @@ DRAFT_TOKENS = "vllm:spec_decode_num_draft_tokens_total"
 ACCEPTED_TOKENS = "vllm:spec_decode_num_accepted_tokens_total"
 ACCEPTED_BY_POSITION = "vllm:spec_decode_num_accepted_tokens_per_pos_total"
 POSITION_LABEL = "position"
+PREFIX_QUERIES = ("vllm:prefix_cache_queries_total", "vllm:gpu_prefix_cache_queries_total")
+PREFIX_HITS = ("vllm:prefix_cache_hits_total", "vllm:gpu_prefix_cache_hits_total")
+"""These count tokens, on the V1 engine. The second name of each is that before 0.9.2."""
+CACHE_CONFIG = "vllm:cache_config_info"
+PREFIX_CACHING_LABEL = "enable_prefix_caching"
 START_TIME = "process_start_time_seconds"
 
 WANTED = (
@@ -33,6 +38,9 @@ WANTED = (
     DRAFT_TOKENS,
     ACCEPTED_TOKENS,
     ACCEPTED_BY_POSITION,
+    *PREFIX_QUERIES,
+    *PREFIX_HITS,
+    CACHE_CONFIG,
     START_TIME,
 )
 """How the lines worth parsing begin."""

@@ -103,6 +103,7 @@ def trial_benchmark(
         prompt_subset=subset,
         concurrency=concurrencies(tuning, parent),
         max_duration=tuning.spec.max_duration,
+        min_prompts=tuning.spec.min_prompts,
         margin_percent=tuning.spec.margin_percent,
     )
     return parts.child(

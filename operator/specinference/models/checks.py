@@ -51,7 +51,8 @@ def _check_files(plan: PreflightPlan, target: ModelFacts, draft: ModelFacts | No
         yield warning(
             JobReason.NO_CHAT_TEMPLATE,
             f"{target.name} has no chat template, so the engine will refuse chats, a benchmark's too: "
-            "take its instruct version, or add --chat-template to engine.extraArgs",
+            "take its instruct version, add --chat-template to engine.extraArgs, "
+            "or set endpoint: Completions on each workload",
         )
     if plan.load_format == "mistral" and not target.is_in_mistral_format:
         yield error(

@@ -9,8 +9,10 @@ from specinference.api.inference import InferenceSpec
 from specinference.api.job_reasons import JobReason
 from specinference.api.jobs import Finding, error, warning
 from specinference.api.profiles import Profile
+from specinference.api.releases import since
 
 _TOOL_FLAGS = ("--enable-auto-tool-choice", "--tool-call-parser")
+_REFUSES_BIAS = since("0.14", before="0.35")
 
 
 @dataclass
@@ -20,12 +22,14 @@ class Demands:
     total: int = 0
     tools: int = 0
     json: int = 0
+    biased: int = 0
 
     def add(self, body: Mapping[str, Any]) -> None:
         wanted_format = body.get("response_format")
         self.total += 1
         self.tools += bool(body.get("tools")) and body.get("tool_choice") in (None, "auto")
         self.json += isinstance(wanted_format, dict) and wanted_format.get("type") != "text"
+        self.biased += bool(body.get("min_p") or body.get("logit_bias"))
 
 
 def check_demands(
@@ -42,3 +46,8 @@ def check_demands(
     if demands.json and spec.profile is Profile.NEURON_NATIVE and not is_enabled:
         remedy = "set enable_structured_outputs: true in engine.neuronConfig"
         yield finding(demands.json, JobReason.STRUCTURED_OUTPUTS_NOT_ENABLED, "ask for JSON", remedy)
+    if demands.biased and _REFUSES_BIAS.hold(spec.engine.release):
+        remedy = (
+            f"vLLM {_REFUSES_BIAS} take neither while they speculate, so leave them out or use a later one"
+        )
+        yield finding(demands.biased, JobReason.PROMPTS_REFUSED, "set min_p or logit_bias", remedy)

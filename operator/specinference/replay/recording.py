@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any
 
+from specinference.api.endpoints import Endpoint
 from specinference.api.errors import InputError
 from specinference.api.job_reasons import JobReason
 from specinference.api.replay import ReplayPlan
 from specinference.api.workloads import Workload
-from specinference.bench.load.client import CHAT_PATH, Client, api_key, open_session, server_url
+from specinference.bench.load.client import Client, api_key, open_session, path_for, server_url
 from specinference.bench.load.context import fit_to_context
 from specinference.bench.load.failures import describe
 from specinference.bench.load.replies import RequestError
@@ -27,6 +28,7 @@ _ID_PREFIX = "token_id:"
 _ASK_FOR_IDS: dict[str, Any] = {"return_token_ids": True}
 _ASK_BY_LOGPROBS: dict[str, Any] = {"logprobs": True, "return_tokens_as_token_ids": True}
 _GREETING = {"messages": [{"role": "user", "content": "Say hello."}], "max_tokens": 2}
+_BARE_GREETING = {"prompt": "Hello, and", "max_tokens": 2}
 
 
 @dataclass
@@ -76,12 +78,13 @@ class _Recorder:
         self._fields: dict[str, Any] = {}
 
     async def meet(self) -> Server:
-        server = await meet(self._client, self._plan.served_model_name)
+        server = await meet(self._client, self._plan.served_model_name, self._plan.endpoints)
         self._fields = {"model": server.model}
+        greeting = _GREETING if Endpoint.CHAT in self._plan.endpoints else _BARE_GREETING
         # Neuron samples on the device and has no log-probabilities, and this baseline may be serving.
         for asking in [_ASK_FOR_IDS] if self._plan.profile.is_neuron else [_ASK_FOR_IDS, _ASK_BY_LOGPROBS]:
             with suppress(RequestError):
-                if (await self._complete(_GREETING | asking)).ids:
+                if (await self._complete(greeting | asking)).ids:
                     self._fields |= asking
                     break
         return server
@@ -94,6 +97,7 @@ class _Recorder:
             extra_body=workload.extra_body,
             max_model_len=self._plan.max_model_len,
             window=max(self._plan.windows),
+            endpoint=workload.endpoint or Endpoint.CHAT,
         )
         waiting, done = iter(fitted.requests), self.recording.transcripts.setdefault(workload.name, [])
 
@@ -134,17 +138,18 @@ class _Recorder:
     async def _complete(self, request: dict[str, Any]) -> _Answer:
         """Asks for a completion without streaming, since a stream leaves out the tokens that have no text."""
         body = request | self._fields | {"temperature": 0}
-        answer = await self._client.ask(CHAT_PATH, body, seconds=_REPLY_SECONDS)
+        answer = await self._client.ask(path_for(body), body, seconds=_REPLY_SECONDS)
         try:
             return _read_choice(answer["choices"][0])
         except (AttributeError, LookupError, TypeError, ValueError):
-            raise RequestError("the answer is not a chat completion: is a proxy in the way?") from None
+            raise RequestError("the answer is not a completion: is a proxy in the way?") from None
 
 
 def _read_choice(choice: Any) -> _Answer:
-    message = choice["message"]
+    message = choice.get("message") or {"content": choice["text"]}
     reasoning = message.get("reasoning") or message.get("reasoning_content") or ""
-    names = [entry["token"] for entry in (choice.get("logprobs") or {}).get("content") or []]
+    logprobs = choice.get("logprobs") or {}
+    names = logprobs.get("tokens") or [entry["token"] for entry in logprobs.get("content") or []]
     named = [name.removeprefix(_ID_PREFIX) for name in names if name.startswith(_ID_PREFIX)]
     ids = [int(token) for token in choice.get("token_ids") or named]
     return _Answer(

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from specinference.api.endpoints import Endpoint
 from specinference.api.errors import InputError
 from specinference.api.job_reasons import JobReason
 from specinference.api.replay import DroppedDraft, ReplayedDraft, ReplayPlan, ReplayResult
@@ -52,7 +54,8 @@ def replay(plan: ReplayPlan, progress: Progress, cache: Path | None = None) -> R
 
     with TemporaryDirectory() as scratch:
         folder = download_model(target, cache or Path(scratch), progress, weights=False)
-        recording = asyncio.run(record(plan, samples, TargetTokenizer(folder, plan.model), progress))
+        tokenizer = TargetTokenizer(folder, plan.model, chats=Endpoint.CHAT in plan.endpoints)
+        recording = asyncio.run(record(plan, samples, tokenizer, progress))
     replies = [transcript.reply for each in recording.transcripts.values() for transcript in each]
     return result.model_copy(
         update={
@@ -104,12 +107,11 @@ def _guesser(
 
 def _sample(workload: Workload, plan: ReplayPlan) -> list[Prompt]:
     source = parse_source(workload.prompts)
+    load = partial(load_prompts, source, seed=0, column=workload.column, multi_turn=bool(workload.multi_turn))
     if plan.prompt_subset:  # a file too small to spare held-out prompts must fail now, not after a compile
-        load_prompts(source, limit=1, seed=0, subset=PromptSubset.HELD_OUT, column=workload.column)
+        load(limit=1, subset=PromptSubset.HELD_OUT)
     limit = min(plan.prompts_per_workload, workload.max_prompts or plan.prompts_per_workload)
-    return load_prompts(
-        source, limit=limit, seed=0, subset=plan.prompt_subset, column=workload.column
-    ).prompts
+    return load(limit=limit, subset=plan.prompt_subset).prompts
 
 
 def _require_the_extra() -> None:

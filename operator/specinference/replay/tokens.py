@@ -16,19 +16,21 @@ _COMPARED_CHARACTERS = 12
 
 
 class TargetTokenizer:
-    def __init__(self, folder: Path, name: str) -> None:
+    def __init__(self, folder: Path, name: str, *, chats: bool = True) -> None:
         self._name = name
         try:
             self._tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         except Exception as error:  # each kind of tokenizer fails in its own way
             cause = str(error).strip().partition("\n")[0][:200]
             raise InputError(f"transformers cannot load the tokenizer of {name}: {cause}") from None
-        if not self._tokenizer.chat_template:
+        if chats and not self._tokenizer.chat_template:
             remedy = "name the model that the baseline runs, or add its template as chat_template.jinja"
             raise InputError(f"{name} has no chat template: {remedy}")
 
     def prompt(self, request: Mapping[str, Any]) -> list[int] | None:
         """Tokenizes a prompt, or returns None if the template refuses it, as the server then would."""
+        if "messages" not in request:
+            return list(self._tokenizer.encode(request["prompt"], verbose=False))
         messages = with_decoded_arguments([turn | {"content": text_of(turn)} for turn in request["messages"]])
         options = {"tools": request.get("tools"), "add_generation_prompt": True}
         options |= request.get("chat_template_kwargs") or {}

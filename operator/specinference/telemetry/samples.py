@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from itertools import starmap, zip_longest
 from operator import add, sub
-from typing import Self
+from typing import Literal, Self
 
 from specinference.api.profiles import Profile
 
@@ -78,6 +78,9 @@ class Activity:
     accepted_tokens: float = 0
     accepted_by_position: Counts = field(default_factory=Counts)
     """For each place in the window, from 0, the steps that kept their guess there."""
+    prefix_queries: float = 0
+    """This many prompt tokens were looked up in the prefix cache, and `prefix_hits` of them were found."""
+    prefix_hits: float = 0
 
     @property
     def decode_tokens(self) -> float:
@@ -132,6 +135,8 @@ class EngineSample:
     profile: Profile | None = None
     started_at: float | None = None
     """Not every engine tells."""
+    generation: Literal["V0", "V1"] | None = None
+    caches_prefixes: bool | None = None
 
     @property
     def busy(self) -> bool:

@@ -67,11 +67,13 @@ def parse(text: str, profile: Profile | None = None) -> EngineSample:
         raise ScrapeError("/metrics has none of vLLM's metrics: is it vLLM, without --disable-log-stats?")
     totals: dict[str, float] = {}
     buckets: dict[str, dict[float, float]] = defaultdict(lambda: defaultdict(float))
-    v1 = False
+    v1, caches_prefixes = False, None
     try:
         for sample in _wanted_samples(text):
             v1 = v1 or names.V1_LABEL in sample.labels
-            if sample.name == names.ACCEPTED_BY_POSITION:
+            if sample.name == names.CACHE_CONFIG:
+                caches_prefixes = sample.labels.get(names.PREFIX_CACHING_LABEL) == "True"
+            elif sample.name == names.ACCEPTED_BY_POSITION:
                 buckets[sample.name][float(sample.labels.get(names.POSITION_LABEL, "nan"))] += sample.value
             elif "le" not in sample.labels:
                 totals[sample.name] = totals.get(sample.name, 0) + sample.value
@@ -90,7 +92,13 @@ def parse(text: str, profile: Profile | None = None) -> EngineSample:
     if not names.trusts_draft_counters(profile, v1=v1):
         activity = replace(activity, draft_tokens=0, accepted_tokens=0, accepted_by_position=Counts())
     return EngineSample(
-        activity, totals.get(names.RUNNING), totals.get(names.WAITING), profile, totals.get(names.START_TIME)
+        activity,
+        totals.get(names.RUNNING),
+        totals.get(names.WAITING),
+        profile,
+        totals.get(names.START_TIME),
+        generation="V1" if v1 else "V0",
+        caches_prefixes=caches_prefixes,
     )
 
 
@@ -122,4 +130,6 @@ def _activity(totals: Mapping[str, float], buckets: Mapping[str, Mapping[float, 
         draft_tokens=totals.get(names.DRAFT_TOKENS, 0),
         accepted_tokens=totals.get(names.ACCEPTED_TOKENS, 0),
         accepted_by_position=Counts(tuple(kept[place] for place in range(MAX_WINDOW) if place in kept)),
+        prefix_queries=max(totals.get(name, 0) for name in names.PREFIX_QUERIES),
+        prefix_hits=max(totals.get(name, 0) for name in names.PREFIX_HITS),
     )

@@ -132,7 +132,7 @@ def settings_for(arguments, window, guesses, overrides):
         "tokens_per_chunk": tokens_per_step,
         "reply_tokens": 61,
     }
-    return Settings(**fields | overrides)
+    return Settings(**fields | overrides | ({} if guesses else {"crashes_on": None}))
 
 
 def dying_after(seconds):

@@ -138,7 +138,7 @@ def said(message, private="", key=None):
 def test_a_servers_own_words_are_kept():
     message = "CUDA out of memory. The model's field 'top_k' is unknown."
     assert said(message, "Write a poem") == f"HTTP 500: {message}"
-    assert said("bad key sk-1\x1b[0m", key="sk-1") == "HTTP 500: bad key [key]?[0m"
+    assert said("bad key sk-1\x1b[0m", key="sk-1") == "HTTP 500: bad key [key] [0m"
 
 
 @given(

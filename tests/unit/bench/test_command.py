@@ -137,3 +137,27 @@ def test_a_bad_option_is_refused_with_its_remedy(read, text, message):
 def test_the_output_may_not_overwrite_the_prompts(tmp_path):
     with pytest.raises(InputError, match="would overwrite the prompts"):
         options.make_folder(tmp_path, [str(tmp_path / "requests.jsonl")])
+
+
+def test_a_full_disk_is_an_error_and_leaves_no_verdict_that_looks_current(engine, bench, tmp_path):
+    out = tmp_path / "out"
+    assert bench(engine(**SLOW).url, engine(**FAST).url).wait() == 0
+    (out / "requests.jsonl").unlink()
+    (out / "requests.jsonl").symlink_to("/dev/full")
+
+    run = bench(engine(**SLOW).url, engine(**FAST).url)
+
+    stdout, stderr = run.communicate()
+    assert run.returncode == 2
+    assert "No space left on device), so it holds no result: make room" in stderr
+    assert "Faster" in stdout, "what was measured is still shown"
+    assert [path.name for path in out.rglob("*") if not path.is_dir()] == ["requests.jsonl"]
+
+
+def test_the_flags_of_a_workload_reach_the_result(engine, bench):
+    flags = ["--endpoint=completions", "--multi-turn", "--min-prompts=7", "--method=ngram", "--json"]
+
+    result = json.loads(bench(engine(**QUICK).url, engine(**QUICK).url, *flags).communicate()[0])
+
+    assert (result["workloads"][0]["endpoint"], result["workloads"][0]["multiTurn"]) == ("Completions", True)
+    assert (result["settings"]["minPrompts"], result["subject"]["method"]) == (7, "Ngram")

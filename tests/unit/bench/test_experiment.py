@@ -14,22 +14,10 @@ from specinference.bench.load import watch
 from specinference.bench.load.client import Client, open_session
 from specinference.bench.load.replies import Reply
 from specinference.bench.output.summary import summarise
-from specinference.bench.records import Records
 from tests.harness.scripted_engine import Engine, Settings
-from tests.unit.bench.samples import FAST, QUICK, SLOW, plan, workload
+from tests.unit.bench.samples import FAST, QUICK, SLOW, SPECULATING, plan, records, run, workload
 
 STRANGER = {"model": "m", "messages": [{"role": "user", "content": "Someone else"}], "max_tokens": 3}
-SPECULATING = QUICK | {"tokens_per_chunk": 4}
-
-
-async def run(*arguments, folder=None, **settings):
-    experiment = Experiment(plan(*arguments, **settings), folder and Records(folder))
-    await experiment.run()
-    return summarise(experiment)
-
-
-def records(folder):
-    return [json.loads(line) for line in (folder / "requests.jsonl").read_text().splitlines()]
 
 
 def ours(engine):
@@ -65,8 +53,8 @@ async def test_both_arms_get_the_same_requests_and_a_prompt_never_the_same_salt_
     baseline, speculative = engine(**QUICK, cache_salt=True), engine(**SPECULATING, cache_salt=True)
     chat = workload(count=3, temperature=0.7, max_tokens=15, extra_body={"top_p": 0.5})
     result = await run(baseline, speculative, chat, concurrency=[2])
-    sent = ours(baseline)
-    assert sorted(map(json.dumps, sent)) == sorted(map(json.dumps, ours(speculative)))
+    sent = [body for body in ours(baseline) if body["temperature"]]  # the rest is the probe
+    assert sorted(map(json.dumps, ours(baseline))) == sorted(map(json.dumps, ours(speculative)))
     assert {(body["temperature"], body["top_p"], "seed" in body) for body in sent} == {(0.7, 0.5, True)}
     assert [body["max_tokens"] for body in sent[:5]] == [12, 12, 12, 12, 15]
     assert len({(str(body["messages"]), body["cache_salt"]) for body in sent[4:]}) == len(sent[4:])

@@ -9,6 +9,7 @@ from specinference.api.results import MAX_REASON_LENGTH, BenchmarkResult
 from specinference.api.workloads import MAX_CONCURRENCIES, MAX_WORKLOADS
 from specinference.bench.experiment import Experiment
 from specinference.bench.judge.evidence import Pair
+from specinference.bench.judge.fidelity.answers import Answer, Answers, Place, Score
 from specinference.bench.output.schema import result_schema
 from specinference.bench.output.summary import summarise
 from specinference.telemetry.samples import Activity
@@ -33,13 +34,14 @@ def test_the_keys_that_users_read_keep_their_spelling():
     assert result.keys() >= {"formatVersion", "verdict", "reason", "speedup"}
     assert scenario.keys() >= {"workload", "concurrency", "verdict", "reason", "prompts"}
     assert scenario.keys() >= {"identicalOutputs", "speculationRan"}
+    assert result["fidelity"].keys() == scenario["fidelity"].keys() == {"verdict", "reason", "checks"}
     for ratio in ("speedup", "ttftSpeedup", "e2eSpeedup", "throughputSpeedup"):
         assert scenario[ratio].keys() == {"value", "low", "high"}
     for arm in (scenario["baseline"], scenario["speculative"]):
         assert arm.keys() >= {"requests", "errors", "outputTokensPerSecond", "costPerMillionTokens"}
-        assert arm.keys() >= {"tokensPerStep", "acceptanceRate"}
+        assert arm.keys() >= {"tokensPerStep", "acceptanceRate", "prefixCacheHitRate"}
         for latency in ("ttftMs", "itlMs", "e2eMs"):
-            assert arm[latency].keys() == {"mean", "p50", "p90", "p99"}
+            assert arm[latency].keys() == {"mean", "p50", "p90", "p95", "p99", "count"}
 
 
 def test_the_largest_result_can_be_stored():
@@ -56,6 +58,9 @@ def test_the_largest_result_can_be_stored():
         pairs = [Pair(99_999_000 + place, noisy(), noisy(), differs_at=12345) for place in range(7)]
         experiment.evidence[index] = each = evidence(pairs, each.workload, each.concurrency)
         each.blocks[0].activity[Variant.SPECULATIVE] = Activity(output_tokens=1000, decode_steps=333)
+        scores, sound = (Score(0, 0, 99), Score(0.01, 0.009, 99)), Answer((), 400, 100)
+        places = (Place(pair.position, 99_999, 4096) for pair in pairs)
+        each.answers += [Answers(place, True, sound, sound, 12345, scores) for place in places]
     result = summarise(experiment, "s" * 1100).dump()
     for scenario in result["scenarios"]:
         assert len(scenario["gainedMost"]) == len(scenario["gainedLeast"]) == 3

@@ -16,6 +16,7 @@ from specinference.telemetry.samples import Activity
 from tests.unit.bench.samples import MARGIN, evidence, pairs, reply
 
 FAILED = Pair(0, reply(0.03), Reply(error=RequestError("no")))
+STALLED = pairs(3, 3, stall=3)
 
 
 def judged(pairs, **settings):
@@ -38,6 +39,32 @@ def test_quick_tokens_after_a_long_wait_are_no_win():
     judgement = judged(pairs(2, ttft=5))
     assert judgement.verdict is Verdict.SLOWER
     assert "is worse" in judgement.reason
+
+
+def test_a_gain_that_a_buffering_proxy_feigns_is_no_gain():
+    buffered = [Pair(place, reply(0.03), reply(0.01, ttft=0.1 + 0.02 * 99)) for place in range(10)]
+    quick = [Pair(place, reply(0.003), reply(0.001, ttft=0.1 + 0.002 * 99)) for place in range(10)]
+    assert (judged(buffered).verdict, judged(quick).verdict) == (Verdict.SLOWER, Verdict.NO_DIFFERENCE)
+    assert "whole replies come at only 1.00x" in judged(quick).reason
+
+
+def test_a_long_reply_counts_for_its_length():
+    short, long = (
+        (reply(0.004, 20, 0), reply(0.004 / 3, 20, 0)),
+        (reply(0.004, 400, 0), reply(0.0058, 400, 0)),
+    )
+    judgement = judged([Pair(place, *(short if place % 10 else long)) for place in range(100)])
+    assert judgement.gains.itl.ratio.value == pytest.approx(2.59, abs=0.01)
+    assert judgement.gains.e2e.ratio.value == pytest.approx(
+        (9 * 76 + 1596) / (9 * 76 / 3 + 399 * 5.8), rel=1e-3
+    )
+    assert judgement.verdict is not Verdict.FASTER
+
+
+def test_a_machine_that_stalls_both_arms_bars_no_win():
+    stalled = [Pair(20 + place, reply(0.03, stall=3), reply(0.01)) for place in range(2)]
+    others = [replace(pair, position=30 + place) for place, pair in enumerate(pairs(3, 60))]
+    assert judged([*STALLED, *stalled, *others]).verdict is Verdict.FASTER
 
 
 def test_longer_replies_bar_a_win_but_are_not_called_slower():
@@ -104,6 +131,17 @@ def test_one_token_a_step_proves_speculation_off_unless_it_is_ngram(method, verd
 
 
 @pytest.mark.parametrize(
+    ("speedup", "verdict"), [(3, "NoDifference"), (1.04, "NoDifference"), (0.8, "Slower")]
+)
+def test_a_server_that_speculates_elsewhere_and_kept_no_guess_here_gains_nothing(speedup, verdict):
+    measured = replace(evidence(pairs(speedup, spread=0.05)), speculates_elsewhere=True)
+    measured.blocks[0].activity[Variant.SPECULATIVE] = Activity(
+        finished_requests=1, output_tokens=100, decode_steps=99
+    )
+    assert judge(measured, MARGIN, None).verdict == verdict
+
+
+@pytest.mark.parametrize(
     ("ending", "blocks", "verdict"),
     [
         (Ending.OUT_OF_TIME, 5, "Faster"),
@@ -159,6 +197,18 @@ def test_a_mixed_run_says_which_workload_goes_where():
     run = overall(("a", 1, 1, "faster"), ("a", 4, 1, "faster"), ("b", 1, 1, "faster"), ("b", 4, 1, "slower"))
     assert (run.send_to("a"), run.send_to("b")) == (Variant.SPECULATIVE, Variant.BASELINE)
     assert run.advice("qwen3") == (
-        "Send a and b (at concurrency 1) to the Service qwen3-speculative, "
-        "and keep the rest on the Service qwen3-baseline."
+        "Set traffic.variant of qwen3 to Baseline, and serve a and b (at concurrency 1) "
+        "from a second SpeculativeInference: nothing else gains."
     )
+    assert run.advice(None).startswith("Send a and b (at concurrency 1) to the speculative server")
+
+
+def test_advice_in_a_cluster_names_the_field_to_set():
+    assert overall(("a", 1, 1, "faster")).advice("qwen3").startswith("Set traffic.variant of qwen3 to Spec")
+
+
+def test_no_workload_makes_up_for_one_that_stalls():
+    stalling = judged([*pairs(3, 97), *(replace(pair, position=98 + n) for n, pair in enumerate(STALLED))])
+    run = Overall([Judged("a", 1, 9, KINDS["faster"]), Judged("b", 1, 1, stalling)], MARGIN)
+    assert run.judgement.verdict is Verdict.INCONCLUSIVE
+    assert "3 of 100 requests stalled, against 0 on the baseline" in run.judgement.reason

@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from specinference.api.fidelity import Fidelity
 from specinference.api.resources import SpeculativeBenchmark
-from specinference.api.results import BenchmarkResult
+from specinference.api.results import BenchmarkResult, Crash
 from specinference.controller.benchmark.records import expired, is_conclusive, new_record
 from specinference.controller.common.revision import Hashes
-from specinference.controller.common.verdicts import verdict_in_force
+from specinference.controller.common.verdicts import answers_differ, verdict_in_force
 from tests.harness import specs
 
 BENCHMARK = SpeculativeBenchmark.parse(specs.benchmark())
@@ -20,6 +21,7 @@ def result(verdict, **scenario):
     return BenchmarkResult.model_validate(stored | {"scenarios": [stored["scenarios"][0] | scenario]})
 
 
+DIFFERS = result("Invalid").but(fidelity=Fidelity(verdict="Differs", reason="gibberish", checks=[]))
 RESULTS = [
     *((result(verdict), True) for verdict in ("Faster", "Slower", "NoDifference", "Mixed")),
     (result("Inconclusive"), False),
@@ -31,6 +33,9 @@ RESULTS = [
     (result("Invalid", baseline=FAILING, speculative=SOUND), False),
     (result("Invalid", baseline=FAILING, speculative=FAILING), False),
     (result("Invalid"), False),
+    (DIFFERS, True),
+    (result("Invalid").but(crash=Crash(variant="speculative", workload="open", concurrency=1)), True),
+    (result("Invalid").but(crash=Crash(variant="baseline", workload="open", concurrency=1)), False),
 ]
 
 
@@ -53,3 +58,14 @@ def test_the_last_conclusive_result_stays_in_force_and_stored_while_its_settings
         for its_hashes, record in in_force.items():
             assert record in records
             assert verdict_in_force(records, its_hashes) is record.verdict
+
+
+@pytest.mark.parametrize(("found", "conclusive"), RESULTS)
+def test_only_a_sound_conclusive_run_or_other_settings_clear_a_finding_of_differs(found, conclusive):
+    hashes, records = Hashes("a", "s"), []
+    for each in (DIFFERS, *[found] * 5):
+        records.append(new_record(BENCHMARK, each, records, hashes))
+        records = [record for record in records if record not in expired(records, hashes)]
+
+    assert answers_differ(records, hashes) is (found.verdict == "Invalid" or not conclusive)
+    assert not answers_differ(records, Hashes("a", "other"))

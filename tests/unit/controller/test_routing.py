@@ -46,12 +46,17 @@ def situations(is_paused=False):
         verdict=st.none() | st.sampled_from([Verdict.FASTER, Verdict.SLOWER]),
         profiles=st.sampled_from([(), (Profile.UPSTREAM,), (Profile.UPSTREAM, Profile.NEURON_FORK)]),
         borrowed_by=st.sampled_from([None, None, None, "tune"]),
+        faulted_by=st.sampled_from([None, None, None, "bench"]),
     )
 
 
 def may_serve(situation):
     is_greedy = Profile.NEURON_FORK in situation.profiles and not situation.controls.traffic.allow_greedy
-    return {BASELINE} if is_greedy or situation.borrowed_by else set(Variant)
+    is_named = (
+        situation.controls.override is SPECULATIVE or situation.controls.traffic.variant == "Speculative"
+    )
+    differs = situation.faulted_by and not is_named
+    return {BASELINE} if is_greedy or differs or situation.borrowed_by else set(Variant)
 
 
 def pair(baseline, speculative, traffic=None, override=None, **rest):

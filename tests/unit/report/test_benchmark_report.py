@@ -8,10 +8,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from specinference.api.results import ArmFigures, BenchmarkResult, Histogram, Histograms, Ratio, Scenario
+from specinference.api.fidelity import Fidelity
+from specinference.api.results import (
+    ArmFigures,
+    BenchmarkResult,
+    Distribution,
+    Histogram,
+    Histograms,
+    Ratio,
+    Scenario,
+    WorstPair,
+)
 from specinference.api.workloads import Verdict
 from specinference.bench.output.report import render_report
-from specinference.bench.output.report.page import number, percent
+from specinference.bench.output.report.page import UNKNOWN, number, percent
 from specinference.bench.output.report.scale import RatioScale
 from tests.unit.report import samples
 from tests.unit.report.reading import sections, text_of
@@ -30,8 +40,8 @@ def test_the_verdict_comes_first_and_the_method_last(mixed):
     assert re.search(r"1\.31. 95% interval: 1\.24 to 1\.39", mixed["verdict"])
 
 
-def test_a_mixed_verdict_names_the_service_for_each_workload(mixed):
-    assert "reports The Service qwen3-speculative chat The Service qwen3-baseline" in mixed["routing"]
+def test_a_mixed_verdict_names_the_field_for_each_workload(mixed):
+    assert "reports A SpeculativeInference with traffic.variant: Speculative chat" in mixed["routing"]
 
 
 def test_each_scenario_has_its_interval_and_its_verdict(mixed):
@@ -39,8 +49,40 @@ def test_each_scenario_has_its_interval_and_its_verdict(mixed):
 
 
 def test_latencies_are_those_of_the_highest_load(mixed):
-    assert "Baseline 30.0 36.0 42.0 Speculative 19.4 23.2 27.1" in mixed["latency"]
+    assert re.search(r"Baseline 30\.0 . . . Speculative 19\.4 ", mixed["latency"])
     assert "4 requests" not in mixed["latency"]
+
+
+@pytest.mark.parametrize(
+    ("count", "shown"),
+    [(49, "10.0 - - -"), (50, "10.0 20.0 - -"), (499, "10.0 20.0 30.0 -"), (500, "10.0 20.0 30.0 40.0")],
+)
+def test_no_percentile_is_shown_that_its_sample_cannot_support(count, shown):
+    arm = ArmFigures(requests=999, itl_ms=Distribution(mean=1, p50=10, p90=20, p95=30, p99=40, count=count))
+
+    page = sections(render_report(samples.result(scenarios=[samples.scenario(baseline=arm)])))
+
+    assert f"Baseline {shown} Speculative" in page["latency"].replace(UNKNOWN, "-")
+
+
+def test_the_report_says_what_was_measured_and_what_fidelity_could_not_see():
+    check = {"name": "Scoring", "verdict": "Unknown", "reason": "it gives no log-probabilities"}
+    fidelity = Fidelity(verdict="Unknown", reason="other weights could have gone unseen", checks=[check])
+    pair = WorstPair(position=7, block=None, request=1, why="they part at character 3")
+    subject = samples.subject(target="Qwen/Qwen3-32B@9216db5", image="vllm:v0.32.0", shared_hash="0123456789")
+    scenarios = [samples.scenario(fidelity=fidelity, worst_pairs=[pair])]
+
+    page = sections(
+        render_report(
+            samples.result(fidelity=fidelity, missable_share=0.03, subject=subject, scenarios=scenarios)
+        )
+    )
+
+    assert "Fidelity: unknown. Other weights could have gone unseen." in page["verdict"]
+    assert "could miss a fault in 3% of requests" in page["verdict"]
+    assert "Scoring Unknown It gives no log-probabilities." in page["fidelity"]
+    assert "Prompt 7, in the probe at temperature 0: they part at character 3." in page["pairs"]
+    assert "Target Qwen/Qwen3-32B@9216db5 Image vllm:v0.32.0 sharedHash 0123456789" in page["method"]
 
 
 def test_a_saving_within_the_noise_says_so(mixed):

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from specinference.bench.output.report import render_report, render_tuning_report
+from specinference.bench.records import Replies
 from tests.harness.tools import require_debian
 from tests.unit.report import samples
 
@@ -12,17 +13,28 @@ NASTY = MARKUP + "W" * 120
 
 
 def benchmark_of(text):
+    check = {"name": "Scoring", "verdict": "Unknown", "reason": text}
+    compared = {
+        "fidelity": {"verdict": "Unknown", "reason": text, "checks": [check]},
+        "worst_pairs": [{"position": 1, "block": 1, "request": 1, "why": text}],
+    }
     result = samples.result(
+        fidelity=compared["fidelity"],
+        missable_share=0.03,
         verdict="Mixed",
         reason=text,
         advice=text,
         warnings=[text],
         artifacts=text,
-        subject=samples.subject(model=text, baseline_url=text, speculative_url=text, namespace=text),
-        scenarios=[samples.scenario(text, load, verdict="Slower", reason=text) for load in (1, 4)],
+        subject=samples.subject(
+            model=text, baseline_url=text, speculative_url=text, namespace=text, arguments=text
+        ),
+        scenarios=[
+            samples.scenario(text, load, verdict="Slower", reason=text, **compared) for load in (1, 4)
+        ],
         workloads=[samples.workload(text, source=text, digest=text, send_to="baseline")],
     )
-    return render_report(result, {(text, 14): text})
+    return render_report(result, {(text, 14): text}, {(text, 4, 1, 1): Replies(text, text, text * 2)})
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +72,7 @@ def test_it_fetches_nothing_and_markup_stays_text(report):
     assert events == []
     assert page.locator("script, img, a, [onerror]").count() == 0
     assert MARKUP in page.title()
-    for part in ("header", "#verdict", "#prompts, #trials", "#concurrency, #predictions"):
+    for part in ("header", "#verdict", "#pairs, #patch", "#prompts, #trials", "#concurrency, #predictions"):
         assert MARKUP in page.locator(part).inner_text()
 
 

@@ -38,6 +38,10 @@ spec:
       type: number
       jsonPath: .status.speedup.value
       priority: 0
+    - name: Fidelity
+      type: string
+      jsonPath: .status.fidelity.verdict
+      priority: 0
     - name: Progress
       type: string
       jsonPath: .status.progress
@@ -117,7 +121,19 @@ spec:
                       maxLength: 253
                       minLength: 1
                       type: string
-                      description: The column or key that holds the prompts, where the file's own names do not tell.
+                      description: The column, key or dotted path that holds the prompts, where the file's own names
+                        do not tell.
+                    endpoint:
+                      enum:
+                      - Chat
+                      - Completions
+                      type: string
+                      description: Chat unless set. Completions sends a prompt's bare text, for base models and
+                        code completion.
+                    multiTurn:
+                      type: boolean
+                      description: Send each conversation turn by turn, with its logged history, so that the prefix
+                        cache counts.
                     maxTokens:
                       maximum: 1048576
                       minimum: 1
@@ -181,6 +197,12 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a duration from 1s to 168h, such as 90s, 20m or 1h30m
                   rule: duration(self) >= duration('1s') && duration(self) <= duration('168h')
+              minPrompts:
+                maximum: 100000
+                minimum: 1
+                type: integer
+                description: No scenario stops early on Faster before this many prompts. By default 100, or all
+                  that there are.
               marginPercent:
                 default: 5
                 description: A difference smaller than this does not count.
@@ -279,6 +301,23 @@ spec:
                 - Invalid
                 type: string
                 description: The overall verdict. It is withdrawn when the spec or a hash changes.
+              fidelity:
+                properties:
+                  verdict:
+                    enum:
+                    - Same
+                    - Differs
+                    - Unknown
+                    type: string
+                    description: Whether the speculative variant gives the baseline's answers. Unknown bars nothing.
+                  reason:
+                    description: What was found, or what would make it known.
+                    type: string
+                required:
+                - verdict
+                - reason
+                type: object
+                description: Whether both variants gave the same answers, over all scenarios.
               speedup:
                 description: The weighted speed-up in inter-token latency, at the highest concurrency.
                 properties:
@@ -313,6 +352,13 @@ spec:
                       - Invalid
                       type: string
                       description: The verdict for this workload at this concurrency.
+                    fidelity:
+                      enum:
+                      - Same
+                      - Differs
+                      - Unknown
+                      type: string
+                      description: Whether both variants gave the same answers.
                     speedup:
                       description: Inter-token latency, baseline over speculative.
                       properties:

@@ -163,7 +163,19 @@ spec:
                       maxLength: 253
                       minLength: 1
                       type: string
-                      description: The column or key that holds the prompts, where the file's own names do not tell.
+                      description: The column, key or dotted path that holds the prompts, where the file's own names
+                        do not tell.
+                    endpoint:
+                      enum:
+                      - Chat
+                      - Completions
+                      type: string
+                      description: Chat unless set. Completions sends a prompt's bare text, for base models and
+                        code completion.
+                    multiTurn:
+                      type: boolean
+                      description: Send each conversation turn by turn, with its logged history, so that the prefix
+                        cache counts.
                     maxTokens:
                       maximum: 1048576
                       minimum: 1
@@ -238,6 +250,11 @@ spec:
                 x-kubernetes-validations:
                 - message: must be a duration from 1s to 168h, such as 90s, 20m or 1h30m
                   rule: duration(self) >= duration('1s') && duration(self) <= duration('168h')
+              minPrompts:
+                maximum: 100000
+                minimum: 1
+                type: integer
+                description: As in a benchmark, for each of a trial's two. By default 100, or all that there are.
               marginPercent:
                 default: 5
                 description: A gain smaller than this is not worth having.
@@ -497,6 +514,25 @@ spec:
                           - Invalid
                           type: string
                           description: The benchmark's verdict.
+                        fidelity:
+                          properties:
+                            verdict:
+                              enum:
+                              - Same
+                              - Differs
+                              - Unknown
+                              type: string
+                              description: Whether the speculative variant gives the baseline's answers. Unknown
+                                bars nothing.
+                            reason:
+                              description: What was found, or what would make it known.
+                              type: string
+                          required:
+                          - verdict
+                          - reason
+                          type: object
+                          description: Whether the candidate gave the baseline's answers. One that Differs fails
+                            its trial.
                         speedup:
                           description: The ratio of inter-token latency, baseline over speculative.
                           properties:
@@ -573,6 +609,25 @@ spec:
                           - Invalid
                           type: string
                           description: The benchmark's verdict.
+                        fidelity:
+                          properties:
+                            verdict:
+                              enum:
+                              - Same
+                              - Differs
+                              - Unknown
+                              type: string
+                              description: Whether the speculative variant gives the baseline's answers. Unknown
+                                bars nothing.
+                            reason:
+                              description: What was found, or what would make it known.
+                              type: string
+                          required:
+                          - verdict
+                          - reason
+                          type: object
+                          description: Whether the candidate gave the baseline's answers. One that Differs fails
+                            its trial.
                         speedup:
                           description: The ratio of inter-token latency, baseline over speculative.
                           properties:

@@ -2,9 +2,11 @@
 
 import math
 
+from specinference.api.fidelity import FidelityVerdict
 from specinference.api.profiles import Method, Variant
 from specinference.api.results import MAX_ERROR_RATE, MAX_LENGTH_FACTOR
 from specinference.bench.judge.evidence import Evidence
+from specinference.bench.judge.fidelity.assessment import assess
 from specinference.bench.judge.statistics import ALPHA, MIN_UNITS, paired_interval
 
 _MAX_LOOP_RATE = 0.02
@@ -21,6 +23,7 @@ def find_fault(evidence: Evidence, method: Method | None) -> str | None:
         or too_many_errors(evidence)
         or _loops(evidence)
         or _cut_short(evidence)
+        or _other_answers(evidence)
         or _wrong_speculation(evidence, method)
     )
 
@@ -61,14 +64,20 @@ def _cut_short(evidence: Evidence) -> str | None:
     )
 
 
+def _other_answers(evidence: Evidence) -> str | None:
+    fidelity = assess(evidence.answers, evidence.scoring_obstacle)
+    return f"the answers differ: {fidelity.reason}" if fidelity.verdict is FidelityVerdict.DIFFERS else None
+
+
 def _wrong_speculation(evidence: Evidence, method: Method | None) -> str | None:
     baseline = evidence.activity(Variant.BASELINE)
     if baseline.draft_tokens or (baseline.tokens_per_step or 0) > _SURELY_SPECULATING:
         return "the baseline's own counters show that it speculates: are the two servers swapped?"
     if speculation_ran(evidence, method) is False and evidence.window != 0:
+        unless = "" if method else ", or give --method if it guesses only where it finds a match"
         return (
             "speculation is off: by its own counters the speculative server made one token in every step. "
-            "Check its speculative config and its log"
+            f"Check its speculative config and its log{unless}"
         )
     return None
 
@@ -82,17 +91,28 @@ def speculation_ran(evidence: Evidence, method: Method | None) -> bool | None:
     per_step = activity.tokens_per_step
     if activity.draft_tokens or (per_step and per_step > _ONE_TOKEN_A_STEP):
         return True
-    baseline, speculative = (_tokens_per_chunk(evidence, variant) for variant in Variant)
-    if baseline and speculative > _SURELY_SPECULATING * baseline:
-        return None if per_step else True
-    if per_step and activity.decode_steps >= _TELLING_STEPS and always_guesses(method):
-        return False
-    return None
+    if not per_step and _has_larger_chunks(evidence):
+        return True
+    # A method that we were not told, and that guessed on other prompts, may have found nothing in these.
+    must_guess = always_guesses(method) if method else not evidence.speculates_elsewhere
+    return False if must_guess and kept_no_guess(evidence) else None
+
+
+def kept_no_guess(evidence: Evidence) -> bool:
+    """Tells whether the speculative server surely made one token in every step."""
+    activity = evidence.activity(Variant.SPECULATIVE)
+    is_one = activity.tokens_per_step is not None and activity.tokens_per_step <= _ONE_TOKEN_A_STEP
+    return is_one and activity.decode_steps >= _TELLING_STEPS and not _has_larger_chunks(evidence)
 
 
 def always_guesses(method: Method | None) -> bool:
     """Tells whether the method guesses at every step. One that is not known is taken to."""
     return method is None or method.traits.guesses_at_every_step
+
+
+def _has_larger_chunks(evidence: Evidence) -> bool:
+    baseline, speculative = (_tokens_per_chunk(evidence, variant) for variant in Variant)
+    return baseline > 0 and speculative > _SURELY_SPECULATING * baseline
 
 
 def _tokens_per_chunk(evidence: Evidence, variant: Variant) -> float:

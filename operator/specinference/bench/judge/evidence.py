@@ -7,9 +7,10 @@ from enum import Enum
 from typing import Self
 
 from specinference.api.profiles import Variant
+from specinference.bench.judge.fidelity.answers import Answers, differs_at
 from specinference.bench.judge.loops import is_loop
 from specinference.bench.judge.schedule import Schedule
-from specinference.bench.judge.statistics import Difference
+from specinference.bench.judge.statistics import Amounts, Difference
 from specinference.bench.load.replies import Reply
 from specinference.telemetry.samples import Activity
 
@@ -22,16 +23,12 @@ class Ending(Enum):
     SETTLED = "the stopping rule ended it"
     OUT_OF_TIME = "time ran out"
     FOREIGN_TRAFFIC = "the engines kept serving other traffic"
+    CRASHED = "a server crashed"
     INTERRUPTED = "the run was stopped"
 
 
 def without_text(reply: Reply) -> Reply:
-    return replace(reply, content="", reasoning="", tool_calls="")
-
-
-def _shared_start(first: str, second: str) -> int:
-    differing = (index for index, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
-    return next(differing, min(len(first), len(second)))
+    return replace(reply, content="", reasoning="", tool_calls="", calls=(), token_ids=())
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,10 +45,15 @@ class Pair:
     @classmethod
     def of(cls, position: int, baseline: Reply, speculative: Reply) -> Self:
         texts = (baseline.text, speculative.text)
-        differs_at = None if texts[0] == texts[1] else _shared_start(*texts)
         stuck = [variant for variant, text in zip(Variant, texts, strict=True) if is_loop(text)]
         looped = stuck[0] if len(stuck) == 1 and not (baseline.error or speculative.error) else None
-        return cls(position, without_text(baseline), without_text(speculative), differs_at, looped)
+        return cls(
+            position,
+            without_text(baseline),
+            without_text(speculative),
+            differs_at(baseline, speculative),
+            looped,
+        )
 
     def reply(self, variant: Variant) -> Reply:
         return self.baseline if variant is Variant.BASELINE else self.speculative
@@ -84,10 +86,16 @@ class Evidence:
     """Failures in a warm-up, or in a block that never ended. They count against their arm all the same."""
     first_errors: dict[Variant, str] = field(default_factory=dict)
     refusal: str | None = None
-    """Why the scenario cannot be run at all."""
+    """Why the scenario cannot be run at all, or no further."""
     ending: Ending | None = None
     window: int | None = None
     """The window at this concurrency, if it is known. A table by batch size may set it to 0."""
+    answers: list[Answers] = field(default_factory=list)
+    """These are of each pair that both arms answered, and of the probe at temperature 0."""
+    scoring_obstacle: str | None = None
+    """This says why the baseline scores no reply, or no more."""
+    speculates_elsewhere: bool = False
+    """The speculative server has been seen to speculate in some scenario of the run."""
 
     def pairs(self) -> Iterator[Pair]:
         return (pair for block in self.blocks for pair in block.pairs)
@@ -122,6 +130,16 @@ class Evidence:
         return [
             Difference(prompt, block, math.log(baseline / speculative))
             for prompt, block, baseline, speculative in self.compared(measure)
+        ]
+
+    def times_and_tokens(self) -> list[Amounts]:
+        """Returns each sound pair's end-to-end latencies and then its tokens, the baseline's first."""
+        return [
+            Amounts(pair.position, number, (own.e2e, other.e2e, own.tokens or 0, other.tokens or 0))
+            for number, block in enumerate(self.blocks)
+            for pair in block.pairs
+            for own, other in [(pair.baseline, pair.speculative)]
+            if own.e2e and other.e2e and not pair.looped
         ]
 
     def throughput_differences(self) -> list[float]:

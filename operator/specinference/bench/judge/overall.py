@@ -57,23 +57,32 @@ class Overall:
         return None if self._with(Verdict.INVALID) else _BETTER_OFF.get(verdict)
 
     def advice(self, inference: str | None) -> str:
-        baseline, speculative = (
-            f"the Service {inference}-{variant}" if inference else f"the {variant} server"
-            for variant in Variant
-        )
+        """Says what to do. In a cluster that is a field of the SpeculativeInference of this name."""
         judgement = self.judgement
+        move = (
+            f"Set traffic.variant of {inference} to Speculative, or to Auto"
+            if inference
+            else "Send your traffic to the speculative server"
+        )
+        stay = (
+            f"Set traffic.variant of {inference} to Baseline"
+            if inference
+            else "Stay with the baseline server"
+        )
         if judgement.verdict is Verdict.INVALID:
-            return "Draw no conclusion from this run: fix the cause, and run it again."
+            return "Draw no conclusion about speed from this run: fix the cause, and run it again."
         if judgement.verdict is Verdict.FASTER and judgement.gains.itl:
             gain = f"{judgement.gains.itl.ratio.value:.2f}x as fast at concurrency {self._top[0].concurrency}"
-            return f"Send your traffic to {speculative}: its tokens come {gain}."
+            return f"{move}: tokens come {gain}."
         if winners := self._winners():
-            return f"Send {winners} to {speculative}, and keep the rest on {baseline}."
+            if inference:
+                return f"{stay}, and serve {winners} from a second SpeculativeInference: nothing else gains."
+            return f"Send {winners} to the speculative server, and keep the rest on the baseline server."
         if judgement.verdict is Verdict.SLOWER:
-            return f"Stay with {baseline}: speculation slows these prompts down."
+            return f"{stay}: speculation slows these prompts down."
         if judgement.verdict is Verdict.NO_DIFFERENCE:
-            return f"Stay with {baseline}: speculation gains nothing worth having on these prompts."
-        return f"Stay with {baseline} for now: it takes more prompts or more quiet time to tell."
+            return f"{stay}: speculation gains nothing worth having on these prompts."
+        return f"{stay} for now: it takes more prompts or more quiet time to tell."
 
     @property
     def _top(self) -> list[Judged]:
@@ -88,7 +97,10 @@ class Overall:
             parts = [(each.weight, getattr(each.judgement.gains, name)) for each in self._top]
             return weighted_interval(parts) if all(part for _, part in parts) else None
 
-        return Gains(**{name: weighted(name) for name in vars(Gains())})
+        # No other workload makes up for one whose requests stall.
+        stalls = (each.judgement.gains.stalls for each in self._top)
+        worst = max(stalls, key=lambda each: (each.bar_a_win, each.excess))
+        return Gains(**{name: weighted(name) for name in vars(Gains()) if name != "stalls"}, stalls=worst)
 
     def _winners(self) -> str:
         """The workloads that gain, each with the concurrencies at which it does unless that is all."""

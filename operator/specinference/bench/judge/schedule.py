@@ -4,9 +4,11 @@ All of it is fixed before the first request. That is what lets a scenario stop e
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
+from specinference.api.workloads import DEFAULT_MIN_PROMPTS
 from specinference.bench.judge.statistics import ALPHA, MIN_UNITS
 
 _FIRST_LOOK_PROMPTS = 20
@@ -21,21 +23,23 @@ class Schedule:
     block_size: int
     looks: tuple[int, ...]
     """Counts of blocks. The last ends the scenario."""
+    blocks_to_win: int = 0
+    """An earlier look may end the scenario, but not on Faster: a small sample hides rare faults."""
 
     @classmethod
-    def of(cls, prompts: int, concurrency: int) -> Self:
+    def of(cls, prompts: int, concurrency: int, min_prompts: int = DEFAULT_MIN_PROMPTS) -> Self:
         # Several requests to a worker, or a block would be all ramp-up and drain. One worker has neither.
         smallest = 1 if concurrency == 1 else 2 * concurrency
         size = min(max(prompts // 10, smallest), 4 * concurrency)
         last = math.ceil(prompts / size)
         if last < MIN_UNITS:
             last = _REPEATED_BLOCKS
-        looks = []
-        look = max(MIN_UNITS, math.ceil(min(prompts, _FIRST_LOOK_PROMPTS) / size))
-        while look * 1.5 <= last:  # a look just before the last would only widen the intervals
-            looks.append(look)
-            look *= 2
-        return cls(prompts, size, (*looks, last))
+        first, to_win = (
+            max(MIN_UNITS, math.ceil(min(prompts, wanted) / size))
+            for wanted in (_FIRST_LOOK_PROMPTS, min_prompts)
+        )
+        later = [*_doublings(to_win, last), last]
+        return cls(prompts, size, (*_doublings(first, later[0]), *later), to_win)
 
     @property
     def alpha(self) -> float:
@@ -44,10 +48,16 @@ class Schedule:
 
     @property
     def requests(self) -> int:
-        """Returns how many requests go to each arm, if the scenario runs to its end."""
+        """Returns how many prompts go to each arm, if the scenario runs to its end."""
         return self.looks[-1] * self.block_size
 
     def block(self, number: int) -> list[tuple[int, int]]:
         """For each request, the lap through the prompts and the index of its prompt."""
         first = number * self.block_size
         return [divmod(request, self.prompts) for request in range(first, first + self.block_size)]
+
+
+def _doublings(look: int, end: int) -> Iterator[int]:
+    while look * 1.5 <= end:  # a look just before another would only widen the intervals
+        yield look
+        look *= 2

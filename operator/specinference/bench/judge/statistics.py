@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+import numpy as np
 from scipy.special import stdtrit
 
 from specinference.api.results import Ratio
@@ -16,11 +17,19 @@ ALPHA = 0.05
 MIN_UNITS = 5
 """Fewer prompts or blocks than this say too little about their own spread."""
 
+T = TypeVar("T")
+
 
 class Difference(NamedTuple):
     prompt: int
     block: int
     value: float
+
+
+class Amounts(NamedTuple):
+    prompt: int
+    block: int
+    values: tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -79,8 +88,35 @@ def paired_interval(differences: Sequence[Difference], alpha: float) -> Interval
     To repeat a prompt tells nothing new about the workload, and the requests of a block share their noise.
     With very few prompts only the blocks count, and the interval holds for just those prompts.
     """
-    by_block = t_interval(_means((each.block, each.value) for each in differences), alpha)
-    by_prompt = t_interval(_means((each.prompt, each.value) for each in differences), alpha)
+    by_block = t_interval(means_by((each.block, each.value) for each in differences), alpha)
+    by_prompt = t_interval(means_by((each.prompt, each.value) for each in differences), alpha)
+    return _wider(by_block, by_prompt)
+
+
+def totals_interval(units: Sequence[Sequence[float]], powers: Sequence[int], alpha: float) -> Interval | None:
+    """Returns the interval of a ratio of totals, in which a long reply counts for its length.
+
+    Each unit has an amount for each total. A total with the power 1 is above the line, and with -1 below it.
+    """
+    if len(units) < 2 or not (means := np.mean(units, axis=0)).all():
+        return None
+    # The delta method: these have the ratio's logarithm for their mean, and its error for theirs.
+    return t_interval(((np.log(means) + np.divide(units, means) - 1) @ powers).tolist(), alpha)
+
+
+def paired_totals(amounts: Sequence[Amounts], powers: Sequence[int], alpha: float) -> Interval | None:
+    """Returns the interval of a ratio of totals over prompts or over blocks, whichever is wider."""
+    by_block = totals_interval(_sums_by((each.block, each.values) for each in amounts), powers, alpha)
+    by_prompt = totals_interval(_sums_by((each.prompt, each.values) for each in amounts), powers, alpha)
+    return _wider(by_block, by_prompt)
+
+
+def missable_share(prompts: int) -> float | None:
+    """Returns the share of bad prompts of which a sample of this size holds none, one time in twenty."""
+    return rounded(1 - ALPHA ** (1 / prompts)) if prompts else None
+
+
+def _wider(by_block: Interval | None, by_prompt: Interval | None) -> Interval | None:
     if by_block is None or by_prompt is None or by_prompt.units < MIN_UNITS:
         return by_block
     return Interval(by_prompt.mean, max(by_prompt.half_width, by_block.half_width), by_prompt.units)
@@ -96,8 +132,16 @@ def weighted_interval(parts: Sequence[tuple[float, Interval]]) -> Interval:
     )
 
 
-def _means(keyed: Iterable[tuple[Hashable, float]]) -> list[float]:
+def means_by(keyed: Iterable[tuple[Hashable, float]]) -> list[float]:
+    return [fmean(group) for group in _grouped(keyed)]
+
+
+def _sums_by(keyed: Iterable[tuple[Hashable, Sequence[float]]]) -> list[list[float]]:
+    return [list(map(sum, zip(*group, strict=True))) for group in _grouped(keyed)]
+
+
+def _grouped(keyed: Iterable[tuple[Hashable, T]]) -> Iterable[list[T]]:
     groups = defaultdict(list)
     for key, value in keyed:
         groups[key].append(value)
-    return [fmean(group) for group in groups.values()]
+    return groups.values()

@@ -8,12 +8,12 @@ from time import perf_counter
 
 from specinference.api.profiles import Variant
 from specinference.api.results import TokenCounts
-from specinference.bench.load.context import Request
+from specinference.bench.load.context import Request, conversations
 from specinference.bench.load.failures import describe
 from specinference.bench.load.replies import Reply
 from specinference.bench.load.servers import Server
 from specinference.bench.load.watch import Watch
-from specinference.telemetry.samples import Activity
+from specinference.telemetry.samples import Activity, EngineSample
 
 _CHARACTERS_PER_TOKEN = 4
 
@@ -39,7 +39,8 @@ class Turn:
     def first_error(self, key: str | None) -> str | None:
         for index, reply in self.replies.items():
             if reply.error:
-                sent = json.dumps(self.requests[index].body["messages"], ensure_ascii=False)
+                body = self.requests[index].body
+                sent = json.dumps(body.get("messages") or body["prompt"], ensure_ascii=False)
                 return describe(reply.error, f"{sent} {self.requests[index].prompt.text} {reply.text}", key)
         return None
 
@@ -49,14 +50,18 @@ class Arm:
     server: Server
     watch: Watch
     token_counts: TokenCounts
+    engine: EngineSample | None = None
+    """Its metrics showed this before the run."""
 
     async def take(self, turn: Turn, concurrency: int) -> None:
-        """Sends the turn's requests, `concurrency` at a time. It may raise ForeignTrafficError."""
-        queue = enumerate(turn.requests)
+        """Sends the turn's conversations, `concurrency` at a time. It may raise ForeignTrafficError."""
+        queue = iter(conversations(turn.requests))
 
         async def work() -> None:
-            for index, request in queue:
-                turn.replies[index] = await self.server.client.stream(request.body | self.server.fields)
+            for conversation in queue:
+                for index in conversation:
+                    body = turn.requests[index].body | self.server.fields
+                    turn.replies[index] = await self.server.client.stream(body)
 
         await self.watch.begin()
         started = perf_counter()

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ from specinference.bench.load.replies import (
 )
 
 CHAT_PATH = "/v1/chat/completions"
+COMPLETIONS_PATH = "/v1/completions"
+_HEALTH_SECONDS = 10
 _MAX_ERROR_BYTES = 64 * 1024
 _JSON = {"Content-Type": "application/json"}
 
@@ -44,8 +47,12 @@ def server_url(text: str) -> str:
         raise InputError("a server's URL may hold no password or query: put a key in OPENAI_API_KEY")
     if not usable or " " in text:
         raise InputError(f"{text!r} is not a server's URL: write one like http://localhost:8000")
-    path = parts.path.rstrip("/").removesuffix("/chat/completions").removesuffix("/v1")
+    path = re.sub(r"(/v1)?((/chat)?/completions)?$", "", parts.path.rstrip("/"))
     return f"{parts.scheme}://{parts.netloc}{path}"
+
+
+def path_for(body: dict[str, Any]) -> str:
+    return CHAT_PATH if "messages" in body else COMPLETIONS_PATH
 
 
 def api_key() -> str | None:
@@ -78,11 +85,11 @@ class Client:
     """A request fails when it makes no progress for this long."""
 
     async def stream(self, body: dict[str, Any]) -> Reply:
-        """One streamed chat completion. A failure is in the reply, and is never raised."""
+        """Streams the completion of `messages` or of a `prompt`. A failure is in the reply, not raised."""
         data = json.dumps({**body, "stream": True}).encode()
         reader = ReplyReader(perf_counter())
         try:
-            async with self._watchdog(reader), self._request(CHAT_PATH, data) as response:
+            async with self._watchdog(reader), self._request(path_for(body), data) as response:
                 await _read_stream(response, reader)
             return reader.finish()
         except TimeoutError:
@@ -101,6 +108,16 @@ class Client:
         if len(answer) > MAX_REPLY_BYTES:
             raise RequestError(REPLY_TOO_LARGE)
         return decode(answer)
+
+    async def is_down(self) -> bool:
+        """Tells whether the server has stopped or says that its engine is dead. A slow one is not down."""
+        try:
+            async with asyncio.timeout(_HEALTH_SECONDS), self._request("/health", None):
+                return False
+        except TimeoutError:
+            return False
+        except RequestError as error:
+            return not error.from_server or error.code >= 500
 
     @asynccontextmanager
     async def _request(self, path: str, data: bytes | None) -> AsyncIterator[aiohttp.ClientResponse]:

@@ -5,10 +5,12 @@ import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 from typing import Any
 
+from specinference.api.endpoints import Endpoint
 from specinference.bench.load.servers import Server
-from specinference.bench.prompts import Prompt
+from specinference.bench.prompts import Message, Prompt, text_of
 
 DEFAULT_MAX_TOKENS = 256
 MIN_REPLY_TOKENS = 16
@@ -17,19 +19,26 @@ _TEMPLATE_TOKENS = 1024
 """More than a chat template adds of its own."""
 _BYTES_PER_TOKEN = 3
 _TOKENIZED_FIELDS = (
-    "messages", "tools", "chat_template", "chat_template_kwargs", "add_generation_prompt",
+    "messages", "prompt", "tools", "chat_template", "chat_template_kwargs", "add_generation_prompt",
     "add_special_tokens", "continue_final_message", "mm_processor_kwargs",
 )  # fmt: skip
 _TEMPLATE_ARGUMENTS = ("documents", "reasoning_effort")
 """vLLM hands these to the chat template too, but /tokenize has no fields for them."""
 _TOKENIZING_AT_ONCE = 4
+CHAT_FIELDS = frozenset({
+    "add_generation_prompt", "chat_template", "chat_template_kwargs", "continue_final_message", "documents",
+    "parallel_tool_calls", "reasoning_effort", "tool_choice", "tools",
+})  # fmt: skip
+"""A record's own fields that mean nothing without a chat template."""
 
 
 @dataclass(frozen=True)
 class Request:
     prompt: Prompt
     body: dict[str, Any]
-    """The messages, max_tokens and the extra fields. The model and the sampling are the sender's to add."""
+    """The messages or prompt, max_tokens and the extra fields. The sender adds the model and sampling."""
+    follows_up: bool = False
+    """It continues the conversation of the request before it, and waits for that one's reply."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,12 @@ class Fitted:
     requests: list[Request]
     clamped: int = 0
     dropped: int = 0
+
+
+def conversations(requests: Sequence[Request]) -> list[range]:
+    """Returns the indexes of each conversation's requests. A request that stands alone is one too."""
+    starts = [index for index, request in enumerate(requests) if not request.follows_up]
+    return list(starmap(range, pairwise([*starts, len(requests)])))
 
 
 async def fit_to_context(
@@ -47,37 +62,55 @@ async def fit_to_context(
     extra_body: dict[str, Any] | None = None,
     max_model_len: int | None = None,
     window: int = 0,
+    endpoint: Endpoint = Endpoint.CHAT,
+    multi_turn: bool = False,
 ) -> Fitted:
     """Fits prompt, reply and window together into the context: by default, the one the server states."""
     context = max_model_len or server.max_model_len
     room = context - window if context else math.inf
     gate = asyncio.Semaphore(_TOKENIZING_AT_ONCE)
 
-    async def fit(prompt: Prompt) -> tuple[Request | None, bool]:
+    async def fit(prompt: Prompt) -> tuple[list[Request], bool]:
         wanted = max_tokens or prompt.max_tokens or DEFAULT_MAX_TOKENS
-        body = {**prompt.extra_body, **(extra_body or {}), "messages": prompt.messages}
-        async with gate:
-            allowed = await _allowed_tokens(server, body, wanted, room)
-        if allowed < min(wanted, MIN_REPLY_TOKENS):
-            return None, False
-        return Request(prompt, {**body, "max_tokens": allowed}), allowed < wanted
+        requests: list[Request] = []
+        for messages in prompt.turns() if multi_turn else [prompt.messages]:
+            body = _body(messages, prompt.extra_body, endpoint) | (extra_body or {})
+            async with gate:
+                allowed = await _allowed_tokens(server, body, wanted, room)
+            if allowed < min(wanted, MIN_REPLY_TOKENS):
+                return requests, bool(requests)
+            requests.append(Request(prompt, {**body, "max_tokens": allowed}, follows_up=bool(requests)))
+        return requests, allowed < wanted
 
     fitted = await asyncio.gather(*map(fit, prompts))
-    requests = [request for request, _ in fitted if request]
-    return Fitted(requests, sum(clamped for _, clamped in fitted), len(prompts) - len(requests))
+    return Fitted(
+        [request for requests, _ in fitted for request in requests],
+        clamped=sum(clamped for _, clamped in fitted),
+        dropped=sum(not requests for requests, _ in fitted),
+    )
+
+
+def _body(messages: list[Message], fields: dict[str, Any], endpoint: Endpoint) -> dict[str, Any]:
+    if endpoint is Endpoint.CHAT:
+        return fields | {"messages": messages}
+    kept = {name: value for name, value in fields.items() if name not in CHAT_FIELDS}
+    return kept | {"prompt": "\n\n".join(map(text_of, messages))}
 
 
 async def _allowed_tokens(server: Server, body: dict[str, Any], wanted: int, room: float) -> int:
-    text = _tokenize_request(body)
-    size = len(json.dumps(text, ensure_ascii=False).encode(errors="replace"))
+    size = prompt_bytes(body)
     if size + _TEMPLATE_TOKENS + wanted <= room:  # a token is at least a byte
         return wanted
-    tokens = await server.count_tokens(**text) or math.ceil(size / _BYTES_PER_TOKEN)
+    tokens = await server.count_tokens(**tokenize_request(body)) or math.ceil(size / _BYTES_PER_TOKEN)
     return min(wanted, int(room) - tokens)
 
 
-def _tokenize_request(body: dict[str, Any]) -> dict[str, Any]:
-    """All of a chat request that bears on the length of its prompt."""
+def prompt_bytes(body: dict[str, Any]) -> int:
+    return len(json.dumps(tokenize_request(body), ensure_ascii=False).encode(errors="replace"))
+
+
+def tokenize_request(body: dict[str, Any]) -> dict[str, Any]:
+    """Returns all of a request that bears on the tokens of its prompt."""
     text = {name: body[name] for name in _TOKENIZED_FIELDS if name in body}
     arguments = {name: body[name] for name in _TEMPLATE_ARGUMENTS if name in body}
     if effort := arguments.get("reasoning_effort"):  # recent releases derive this argument from it

@@ -1,9 +1,10 @@
-"""Turns the events of one streamed chat completion into a reply and its timing. A chunk is not a token."""
+"""Turns the events of one streamed completion into a reply and its timing. A chunk is not a token."""
 
 import json
 import math
+from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic_core import from_json
 
@@ -24,6 +25,11 @@ class RequestError(Exception):
         super().__init__(message[:_MAX_MESSAGE_LENGTH])
         self.code = code
         self.from_server = from_server
+
+
+class ToolCall(NamedTuple):
+    name: str
+    arguments: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +57,11 @@ class Reply:
     """Of the characters."""
     counted_decode_tokens: int | None = None
     """After the first chunk and up to the last, where the server kept a running count."""
+    longest_wait: float | None = None
+    """For any one chunk, the first included."""
+    calls: tuple[ToolCall, ...] = ()
+    token_ids: tuple[int, ...] = ()
+    """Where they were asked for, and the server gave them."""
 
     @property
     def text(self) -> str:
@@ -109,7 +120,10 @@ class ReplyReader:
         self._content: list[str] = []
         self._reasoning: list[str] = []
         self._tool_calls: list[str] = []
+        self._calls: defaultdict[object, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+        self._token_ids: list[Any] = []
         self._chunks = 0
+        self._longest_wait = 0.0
         self._first_at = self._last_at = self._first_content_at = sent_at
         self._first_length = 0
         self._usage: Any = None
@@ -144,6 +158,8 @@ class ReplyReader:
             finish_reason=self._finish_reason,
             prompt_tokens=_count(self._usage, "prompt_tokens"),
             tokens=tokens,
+            calls=tuple(ToolCall("".join(name), "".join(rest)) for name, rest in self._calls.values()),
+            token_ids=tuple(token for token in self._token_ids if type(token) is int),
         )
 
     def failed(self, error: RequestError) -> Reply:
@@ -173,7 +189,11 @@ class ReplyReader:
 
     def _take_choice(self, choice: Any, usage: Any) -> None:
         now = self.last_progress = self._read_at
-        if length := self._take_delta(choice.get("delta") or {}):
+        if token_ids := choice.get("token_ids"):
+            self._token_ids += token_ids
+        if length := self._take_delta(choice.get("delta") or {"content": choice.get("text")}):
+            if now - self._last_at > self._longest_wait:
+                self._longest_wait = now - self._last_at
             if not self._chunks:
                 self._first_at, self._first_length, self._first_usage = now, length, usage
             self._chunks += 1
@@ -193,8 +213,9 @@ class ReplyReader:
             length += _append(self._content, content)
         for call in delta.get("tool_calls") or ():
             function = call.get("function") or {}
-            piece = (function.get("name") or "") + (function.get("arguments") or "")
-            length += _append(self._tool_calls, piece)
+            for part, pieces in zip(("name", "arguments"), self._calls[call.get("index")], strict=True):
+                pieces.append(function.get(part) or "")
+                length += _append(self._tool_calls, pieces[-1])
         return length
 
     def _texts(self) -> dict[str, Any]:
@@ -209,6 +230,7 @@ class ReplyReader:
             "ttft": self._first_at - self._sent_at,
             "first_content": self._first_content_at - self._sent_at if answered_after_reasoning else None,
             "e2e": self._last_at - self._sent_at,
+            "longest_wait": self._longest_wait,
             "chunks": self._chunks,
             "first_chunk_share": self._first_length / length,
             "counted_decode_tokens": last - first if first and last and last > first else None,

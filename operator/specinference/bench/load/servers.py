@@ -1,13 +1,25 @@
 """Finds out what a server serves and which request fields it takes, with a prompt of our own."""
 
+import re
 import secrets
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+from specinference.api.endpoints import Endpoint
+from specinference.api.releases import Release, since
 from specinference.bench.load.client import Client, UnreachableError
 from specinference.bench.load.replies import RequestError
+from specinference.text.display import one_line
 
-_GREETING = [{"role": "user", "content": "Count from one to five."}]
+_GREETINGS: dict[Endpoint, dict[str, Any]] = {
+    Endpoint.CHAT: {"messages": [{"role": "user", "content": "Count from one to five."}]},
+    Endpoint.COMPLETIONS: {"prompt": "Let us count from one to five:"},
+}
+_BRIEFLY = {"max_tokens": 2, "temperature": 0}
+_IGNORES_SALT_ON_COMPLETIONS = since("0.0", before="0.10")
+_GIVES_TOKEN_IDS = since("0.10.2")
+_MAX_VERSION_LENGTH = 60
 _STREAM_OPTIONS: tuple[dict[str, Any], ...] = (
     {"stream_options": {"include_usage": True, "continuous_usage_stats": True}},
     {"stream_options": {"include_usage": True}},
@@ -26,20 +38,33 @@ class Server:
     reports_usage: bool
     takes_cache_salt: bool
     tokenizes: bool
+    gives_token_ids: bool = False
+    version: str | None = None
 
     async def count_tokens(self, **text: Any) -> int | None:
         """Counts the tokens of `messages=` or of a `prompt=`, by the server's own tokenizer."""
         return await _count_tokens(self.client, self.model, text) if self.tokenizes else None
 
+    async def token_ids(self, **text: Any) -> list[int]:
+        """Returns the tokens of `messages=` or of a `prompt=`, or raises RequestError."""
+        answer = await self.client.ask("/tokenize", {"model": self.model, **text})
+        tokens = answer.get("tokens") if isinstance(answer, dict) else None
+        if not (isinstance(tokens, list) and tokens):
+            raise RequestError("/tokenize gave no tokens")
+        return tokens
 
-async def meet(client: Client, model: str | None = None) -> Server:
+
+async def meet(
+    client: Client, model: str | None = None, endpoints: Collection[Endpoint] = (Endpoint.CHAT,)
+) -> Server:
     """Greets a server to learn its model and what it supports, or raises RequestError.
 
     The error's message is safe to show, because no prompt of the user's has been sent.
     """
     listed = await _list_models(client, required=model is None)
     model = model or _only_model(listed)
-    greeting = {"messages": _GREETING, "max_tokens": 2, "temperature": 0}
+    greetings = [_GREETINGS[endpoint] for endpoint in Endpoint if endpoint in endpoints]
+    greeting = greetings[0] | _BRIEFLY
     for options in _STREAM_OPTIONS:
         fields = {"model": model, **options}
         reply = await client.stream({**greeting, **fields})
@@ -49,16 +74,32 @@ async def meet(client: Client, model: str | None = None) -> Server:
         if listed and model not in listed and reply.error.code in (404, *_REFUSED):
             raise RequestError(f"it does not serve {model!r}: use {_names(listed)} as the model")
         raise reply.error
-    salted = await client.stream({**greeting, **fields, "cache_salt": secrets.token_hex(16)})
+    salt = {"cache_salt": secrets.token_hex(16)}
+    salted = [await client.stream(each | _BRIEFLY | fields | salt) for each in greetings]
+    version = await _version(client)
+    numbers = re.match(r"[0-9]+[.][0-9]+[.][0-9]+", version or "")
+    release = Release.parse(numbers[0]) if numbers else None
+    ignores_salt = Endpoint.COMPLETIONS in endpoints and _IGNORES_SALT_ON_COMPLETIONS.hold(release)
     return Server(
         client=client,
         model=model,
         fields=fields,
         max_model_len=listed.get(model),
         reports_usage=bool(reply.tokens),
-        takes_cache_salt=salted.error is None,
-        tokenizes=await _count_tokens(client, model, {"messages": _GREETING}) is not None,
+        takes_cache_salt=not (ignores_salt or any(each.error for each in salted)),
+        tokenizes=await _count_tokens(client, model, greetings[0]) is not None,
+        gives_token_ids=_GIVES_TOKEN_IDS.hold(release),
+        version=version,
     )
+
+
+async def _version(client: Client) -> str | None:
+    try:
+        answer = await client.ask("/version")
+    except RequestError:
+        return None
+    version = answer.get("version") if isinstance(answer, dict) else None
+    return one_line(version, _MAX_VERSION_LENGTH, ascii_only=True) if isinstance(version, str) else None
 
 
 async def _list_models(client: Client, *, required: bool) -> dict[str, int | None]:

@@ -1,7 +1,8 @@
 """Reads an engine's counters around our requests, to learn what it did and whether we had it to ourselves."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from time import monotonic
 
 from specinference.api.profiles import Profile
@@ -33,7 +34,7 @@ class Watch:
 
     async def begin(self) -> None:
         """Samples the engine, and raises ForeignTrafficError if it is busy, before we add to the load."""
-        first = await self._sample()
+        first = await self.sample()
         self._before = sample = await self._wait(first, lambda sample: not sample.busy, _SETTLING_SECONDS)
         if first and sample and sample.busy and (not self._gauges_lag or _worked(first, sample)):
             raise ForeignTrafficError
@@ -45,7 +46,7 @@ class Watch:
         answered = sum(reply.error is None for reply in replies)
         expected = before.activity.finished_requests + answered
         sample = await self._wait(
-            await self._sample(),
+            await self.sample(),
             lambda sample: not 0 < sample.activity.finished_requests < expected,
             _SETTLING_SECONDS,
         )
@@ -62,6 +63,19 @@ class Watch:
         if sample.busy and answered == len(replies):  # a request that we gave up on may still be running
             await self._explain_busy(sample)
         return activity
+
+    @asynccontextmanager
+    async def untimed(self) -> AsyncIterator[list[Reply]]:
+        """Waits out requests that others cannot spoil, or the next turn would take them for someone else's.
+
+        It yields the list to which each is to be added.
+        """
+        replies: list[Reply] = []
+        with suppress(ForeignTrafficError):
+            await self.begin()
+        yield replies
+        with suppress(ForeignTrafficError):
+            await self.end(replies)
 
     async def _explain_busy(self, first: EngineSample) -> None:
         """Finds out why the engine still looks busy, and raises ForeignTrafficError if it serves others.
@@ -81,10 +95,10 @@ class Watch:
         deadline = monotonic() + seconds
         while sample and not enough(sample) and monotonic() < deadline:
             await asyncio.sleep(_POLL_SECONDS)
-            sample = await self._sample()
+            sample = await self.sample()
         return sample
 
-    async def _sample(self) -> EngineSample | None:
+    async def sample(self) -> EngineSample | None:
         if self._given_up:
             return None
         try:

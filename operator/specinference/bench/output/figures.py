@@ -21,7 +21,10 @@ from specinference.api.results import (
 from specinference.api.workloads import Verdict
 from specinference.bench.judge.checks import always_guesses, speculation_ran
 from specinference.bench.judge.evidence import Evidence, Measure
-from specinference.bench.judge.statistics import Interval, rounded
+from specinference.bench.judge.fidelity.assessment import assess
+from specinference.bench.judge.fidelity.worst_pairs import worst_pairs
+from specinference.bench.judge.stalls import Stalls
+from specinference.bench.judge.statistics import Interval, missable_share, rounded
 from specinference.bench.judge.verdicts import Judgement
 from specinference.bench.plan import Plan
 
@@ -40,6 +43,9 @@ def scenario_figures(evidence: Evidence, judgement: Judgement, plan: Plan, *, gr
         reason=judgement.reason[:MAX_REASON_LENGTH],
         finished=judgement.finished,
         prompts=evidence.prompts(),
+        missable_share=missable_share(evidence.prompts()),
+        fidelity=assess(evidence.answers, evidence.scoring_obstacle),
+        worst_pairs=worst_pairs(evidence.answers),
         blocks=len(evidence.blocks),
         discarded_blocks=evidence.discarded,
         speedup=ratio(gains.itl),
@@ -80,6 +86,7 @@ def _arm_figures(evidence: Evidence, variant: Variant, plan: Plan) -> ArmFigures
         requests=requests,
         errors=errors,
         loops=sum(pair.looped is variant for pair in evidence.pairs()),
+        stalls=Stalls.of(evidence).on(variant),
         ttft_ms=_distribution(_milliseconds(evidence, variant, lambda reply: reply.ttft)),
         itl_ms=_distribution(_milliseconds(evidence, variant, lambda reply: reply.itl)),
         e2e_ms=_distribution(_milliseconds(evidence, variant, lambda reply: reply.e2e)),
@@ -90,6 +97,7 @@ def _arm_figures(evidence: Evidence, variant: Variant, plan: Plan) -> ArmFigures
         tokens_per_step=_quotient(activity.tokens_per_step, 1),
         acceptance_rate=_quotient(acceptance, 1),
         acceptance_by_position=by_position and [round(share, 3) for share in by_position],
+        prefix_cache_hit_rate=_quotient(activity.prefix_hits, activity.prefix_queries),
     )
 
 
@@ -108,8 +116,8 @@ def _milliseconds(evidence: Evidence, variant: Variant, measure: Measure) -> lis
 def _distribution(values: list[float]) -> Distribution | None:
     if not values:
         return None
-    p50, p90, p99 = map(rounded, np.percentile(values, (50, 90, 99)))
-    return Distribution(mean=rounded(fmean(values)), p50=p50, p90=p90, p99=p99)
+    p50, p90, p95, p99 = map(rounded, np.percentile(values, (50, 90, 95, 99)))
+    return Distribution(mean=rounded(fmean(values)), p50=p50, p90=p90, p95=p95, p99=p99, count=len(values))
 
 
 def _histogram(evidence: Evidence, measure: Measure) -> Histogram | None:

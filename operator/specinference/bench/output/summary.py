@@ -1,23 +1,28 @@
 """Sums up an experiment, finished or not, as a result."""
 
-from collections.abc import Iterator
 from datetime import UTC, datetime
-from statistics import quantiles
 
+from specinference.api.fidelity import Fidelity, FidelityVerdict, gravest
+from specinference.api.jobs import MAX_RESULT_BYTES
 from specinference.api.profiles import Variant
-from specinference.api.results import BenchmarkResult, Scenario, Settings, Subject, WorkloadSummary
-from specinference.api.workloads import Verdict
+from specinference.api.results import (
+    BenchmarkResult,
+    Histograms,
+    Scenario,
+    Settings,
+    Subject,
+    WorkloadSummary,
+)
 from specinference.bench.experiment import Experiment
 from specinference.bench.judge.overall import Judged, Overall
-from specinference.bench.judge.statistics import ALPHA, MIN_UNITS
+from specinference.bench.judge.statistics import ALPHA
 from specinference.bench.judge.verdicts import judge
 from specinference.bench.load.context import Fitted
 from specinference.bench.output.figures import ratio, scenario_figures
+from specinference.bench.output.warnings import warnings_of
 from specinference.bench.plan import LoadedWorkload
 
-_TOLERABLE_LAG_SECONDS = 0.02
-_TELLING_LAG_PROBES = 20
-_MAX_WARNING_LENGTH = 400
+_ROOMY_BYTES = MAX_RESULT_BYTES // 2
 
 
 def summarise(experiment: Experiment, artifacts: str | None = None) -> BenchmarkResult:
@@ -30,17 +35,14 @@ def summarise(experiment: Experiment, artifacts: str | None = None) -> Benchmark
         scenarios.append(scenario_figures(evidence, judgement, plan, greedy=workload.temperature == 0))
     overall = Overall(judged, plan.margin)
     summaries = [_workload(each, experiment.fitted.get(each.name), overall) for each in plan.workloads]
-    warnings = (
-        *plan.warnings,
-        *_server_warnings(experiment),
-        *_workload_warnings(experiment),
-        *_scenario_warnings(scenarios),
-    )
-    return BenchmarkResult(
+    result = BenchmarkResult(
         verdict=overall.judgement.verdict,
         reason=experiment.problem or overall.judgement.reason,
         advice=overall.advice(plan.inference),
         speedup=ratio(overall.judgement.gains.itl),
+        fidelity=_fidelity(scenarios),
+        missable_share=max(filter(None, (each.missable_share for each in scenarios)), default=None),
+        crash=experiment.crash,
         scenarios=scenarios,
         workloads=summaries,
         subject=_subject(experiment),
@@ -48,9 +50,33 @@ def summarise(experiment: Experiment, artifacts: str | None = None) -> Benchmark
         started_at=experiment.started_at.replace(microsecond=0),
         duration_seconds=round((datetime.now(UTC) - experiment.started_at).total_seconds(), 1),
         interrupted=any(evidence.ending is None for evidence in experiment.evidence),
-        warnings=[warning[:_MAX_WARNING_LENGTH] for warning in warnings],
+        warnings=warnings_of(experiment, scenarios),
         artifacts=artifacts,
     )
+    if len(result.model_dump_json()) <= _ROOMY_BYTES:
+        return result
+    highest = max(plan.concurrency)
+    return result.but(
+        scenarios=[each if each.concurrency == highest else _abridged(each) for each in scenarios]
+    )
+
+
+def _abridged(scenario: Scenario) -> Scenario:
+    """Drops detail, so that a result of very many scenarios can still be stored."""
+    if scenario.fidelity and scenario.fidelity.verdict is not FidelityVerdict.DIFFERS:
+        scenario = scenario.but(worst_pairs=[], fidelity=scenario.fidelity.but(checks=[]))
+    return scenario.but(histograms=Histograms())
+
+
+def _fidelity(scenarios: list[Scenario]) -> Fidelity | None:
+    """Returns the fidelity of the first scenario that fared worst, named unless all fared alike."""
+    known = [(each, each.fidelity) for each in scenarios if each.fidelity]
+    verdict = gravest(fidelity.verdict for _, fidelity in known)
+    scenario, worst = next((each for each in known if each[1].verdict is verdict), (None, None))
+    if not (scenario and worst) or all(fidelity.reason == worst.reason for _, fidelity in known):
+        return worst
+    named = f"for {scenario.workload} at concurrency {scenario.concurrency}: {worst.reason}"
+    return worst.but(reason=f"in every scenario, as {named}" if verdict is FidelityVerdict.SAME else named)
 
 
 def _workload(workload: LoadedWorkload, fitted: Fitted | None, overall: Overall) -> WorkloadSummary:
@@ -64,13 +90,18 @@ def _workload(workload: LoadedWorkload, fitted: Fitted | None, overall: Overall)
         weight=workload.weight,
         max_tokens=workload.max_tokens,
         temperature=workload.temperature,
+        endpoint=workload.endpoint,
+        multi_turn=workload.multi_turn,
         send_to=overall.send_to(workload.name),
     )
 
 
 def _subject(experiment: Experiment) -> Subject:
     plan, baseline = experiment.plan, experiment.arms.get(Variant.BASELINE)
+    speculative = experiment.arms.get(Variant.SPECULATIVE)
     return Subject(
+        **dict(plan.deployed or ()),
+        engine_version=speculative.server.version if speculative else None,
         model=baseline.server.model if baseline else plan.model or "unknown",
         baseline_url=plan.urls[Variant.BASELINE],
         speculative_url=plan.urls[Variant.SPECULATIVE],
@@ -87,6 +118,7 @@ def _settings(experiment: Experiment) -> Settings:
     return Settings(
         confidence=1 - ALPHA,
         margin_percent=plan.margin_percent,
+        min_prompts=plan.min_prompts,
         seed=plan.seed,
         max_seconds=plan.max_seconds,
         hourly_price=plan.hourly_price,
@@ -96,44 +128,3 @@ def _settings(experiment: Experiment) -> Settings:
         token_counts=arms[0].token_counts if arms else "usage",
         watched_for_foreign_traffic=bool(arms) and not any(arm.watch.blind for arm in arms),
     )
-
-
-def _server_warnings(experiment: Experiment) -> Iterator[str]:
-    arms = experiment.arms
-    for variant, arm in arms.items():
-        if arm.watch.blind:
-            yield f"Foreign traffic on the {variant} server could have gone unseen: {arm.watch.blind}."
-    if len({arm.server.model for arm in arms.values()}) > 1:
-        yield "The servers name their models differently. The verdict assumes that the weights are the same."
-    if arms and (counts := arms[Variant.BASELINE].token_counts) != "usage":
-        yield f"A server reports no usage, so tokens were estimated from the {counts} on both."
-    if len(experiment.lags) >= _TELLING_LAG_PROBES:
-        lag = quantiles(experiment.lags, n=10)[-1]
-        if lag > _TOLERABLE_LAG_SECONDS:
-            yield f"The client often ran {lag * 1000:.0f} ms late, which skews the latencies: give it CPU."
-
-
-def _workload_warnings(experiment: Experiment) -> Iterator[str]:
-    for workload in experiment.plan.workloads:
-        yield from (f"{workload.name}: {note}" for note in workload.sample.notes)
-        if (fitted := experiment.fitted.get(workload.name)) is None:
-            continue
-        if fitted.clamped or fitted.dropped:
-            yield (
-                f"{workload.name}: to fit the context of {experiment.max_model_len} tokens, "
-                f"{fitted.clamped} of its prompts got a shorter reply and {fitted.dropped} were dropped."
-            )
-        if 0 < len(fitted.requests) < MIN_UNITS:
-            yield f"{workload.name}: with fewer than {MIN_UNITS} prompts, its verdict holds for those alone."
-
-
-def _scenario_warnings(scenarios: list[Scenario]) -> Iterator[str]:
-    judged = [each for each in scenarios if each.blocks and each.verdict is not Verdict.INVALID]
-    if any(each.speculation_ran is None for each in judged):
-        yield "Neither the speculative server's counters nor its chunks confirm that speculation ran."
-    if discarded := sum(each.discarded_blocks for each in scenarios):
-        yield f"Blocks discarded because an engine also served someone else: {discarded}."
-    if failed := sum(each.baseline.errors + each.speculative.errors for each in judged):
-        yield f"Requests that failed, too few to void their scenario: {failed}."
-    if loops := sum(each.baseline.loops + each.speculative.loops for each in judged):
-        yield f"Pairs left out of the speed-ups because one reply fell into a token loop: {loops}."

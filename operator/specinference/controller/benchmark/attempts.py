@@ -1,29 +1,35 @@
 """An attempt is one Job of a run. Each stays until the run is stored."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
+from pydantic import ValidationError
+
 from specinference.api import names
-from specinference.api.base import Manifest, digest, seconds
-from specinference.api.jobs import BenchmarkPlan, JobError, as_sentence
-from specinference.api.kinds import Kind
+from specinference.api.base import Manifest, digest
+from specinference.api.jobs import JobError, as_sentence
 from specinference.api.reasons import Reason
 from specinference.api.resources import SpeculativeBenchmark
-from specinference.api.results import BenchmarkResult
-from specinference.api.workloads import MAX_CONCURRENCY, Verdict
-from specinference.controller.benchmark.arms import Arms, life_of
-from specinference.controller.common import jobs, pods, retries
+from specinference.api.results import BenchmarkResult, Crash
+from specinference.api.workloads import Verdict
+from specinference.controller.benchmark import disturbances
+from specinference.controller.benchmark.arms import Arms
+from specinference.controller.benchmark.disturbances import MeasuredPod
+from specinference.controller.benchmark.plan import benchmark_plan
+from specinference.controller.common import jobs, retries
 from specinference.controller.common.context import Context
-from specinference.controller.common.pairs import url_of
+from specinference.controller.common.crashes import diagnosis
 from specinference.controller.common.revision import Hashes
-from specinference.engines.checks import small_batch_warning
-from specinference.engines.corrections import pending
+from specinference.controller.runtime.clock import seconds_since
 from specinference.manifests.jobs import benchmark_job
 from specinference.manifests.parts import annotated
-from specinference.manifests.placement import node_share
 from specinference.manifests.revisions import stable_digest
 
 JOB_NAME = r"run-\d+-[0-9a-f]{6}-\d"
-_MEASURED_PODS_ANNOTATION = f"{names.GROUP}/measured-pods"
+State = jobs.Running | jobs.Finished[BenchmarkResult] | JobError
+_CRASH_ANNOTATION = f"{names.GROUP}/crash"
+_NOTICE_SECONDS = 20
+"""The Job and the kubelet each notice a crash within this time of the other."""
 _VOIDED = JobError(
     reason=Reason.POD_RESTARTED, message="An engine restarted while it was measured.", curable=True
 )
@@ -41,80 +47,72 @@ class Run:
 
 
 async def start(run: Run, job_name: str, arms: Arms, context: Context) -> None:
-    job = benchmark_job(
-        job_name, run.benchmark, arms.inference.spec, _plan(run, job_name, arms), context.settings.image
-    )
-    measured = ",".join(
-        f"{pod['metadata']['name']}={life_of(pod)}" for pod in (arms.baseline, arms.speculative)
-    )
-    await context.children.apply(annotated(job, {_MEASURED_PODS_ANNOTATION: measured}))
+    plan = benchmark_plan(run.benchmark, run.hashes, job_name, arms)
+    job = benchmark_job(job_name, run.benchmark, arms.inference.spec, plan, context.settings.image)
+    await context.children.apply(annotated(job, disturbances.annotation_for(arms)))
 
 
-async def follow(job: Manifest, context: Context) -> jobs.Running | jobs.Finished[BenchmarkResult] | JobError:
-    """Follows the Job. An attempt during which an engine restarted is void, whatever it found."""
+async def follow(job: Manifest, context: Context, earlier_crash: Crash | None = None) -> State:
+    """Follows the Job. An attempt during which an engine restarted is void, unless a crash repeats."""
+    if crash := crash_of(job):
+        return _crashed(crash)
     if job["spec"].get("suspend"):
         return _VOIDED
-    measured = _measured_pods(job, context)
-    disturbed = [pod for pod, life in measured if _is_disturbed(pod, life)]
-    if (ended_at := jobs.ended_at(job)) is None and disturbed:
-        await context.children.merge(
-            job, {"spec": {"suspend": True}}
-        )  # ends its pod, and keeps it as a record
+    measured = disturbances.measured_pods(job, context.view)
+    disturbed = [pod for pod in measured.values() if pod.is_disturbed]
+    if (ended_at := jobs.ended_at(job)) is None and not all(map(_has_just_crashed, disturbed)):
+        await context.children.merge(job, {"spec": {"suspend": True}})  # ends its pod, and keeps the Job
         return _VOIDED
     state = await jobs.follow(job, BenchmarkResult, context)
-    if not (isinstance(state, jobs.Finished) and ended_at and disturbed):
+    if not (isinstance(state, jobs.Finished) and ended_at):
         return state
-    # We may come late. A pod that has gone does not tell when, but a run that lost an engine is Invalid.
-    is_void = state.result.verdict is Verdict.INVALID or any(
-        pod and _crashed_by(pod, ended_at) for pod in disturbed
+    if crash := disturbances.crash_in(state.result, measured):
+        return await _after_crash(job, state.result, crash, measured[crash.variant], earlier_crash, context)
+    # We may come late, but a run that lost an engine is Invalid.
+    is_void = (disturbed and state.result.verdict is Verdict.INVALID) or any(
+        pod.was_disturbed_by(ended_at) for pod in disturbed
     )
     return _VOIDED if is_void else state
 
 
-def _measured_pods(job: Manifest, context: Context) -> list[tuple[Manifest | None, str]]:
-    """Returns each pod as it is now, with its life when the attempt began."""
-    entries = job["metadata"].get("annotations", {}).get(_MEASURED_PODS_ANNOTATION, "").split(",")
-    return [
-        (context.view.get(Kind.POD, name), life)
-        for name, _, life in (entry.partition("=") for entry in entries)
-    ]
+def crash_of(job: Manifest) -> Crash | None:
+    """Returns the crash that ended this attempt. The Job keeps it, since the pod forgets."""
+    with suppress(KeyError, ValidationError):
+        return Crash.model_validate_json(job["metadata"]["annotations"][_CRASH_ANNOTATION])
+    return None
 
 
-def _is_disturbed(pod: Manifest | None, life: str) -> bool:
-    if pod is None or pods.is_leaving(pod) or life_of(pod) != life:
-        return True
-    return not {"waiting", "terminated"}.isdisjoint(pods.engine(pod).get("state", {}))
+def account_of(crash: Crash) -> str:
+    return " ".join(filter(None, (as_sentence(str(crash)), crash.cause)))
 
 
-def _crashed_by(pod: Manifest, moment: str) -> bool:
-    return (
-        not pods.is_leaving(pod) and (pods.last_exit(pods.engine(pod)).get("finishedAt") or moment) <= moment
+def _has_just_crashed(pod: MeasuredPod) -> bool:
+    return pod.crashed_at is not None and seconds_since(pod.crashed_at) < _NOTICE_SECONDS
+
+
+async def _after_crash(
+    job: Manifest,
+    result: BenchmarkResult,
+    crash: Crash,
+    pod: MeasuredPod,
+    earlier: Crash | None,
+    context: Context,
+) -> State:
+    """One crash may be chance. A second on the same workload is a finding, and no third is provoked."""
+    if pod.now is None or pod.has_gone:
+        return _VOIDED
+    if not pod.is_disturbed and seconds_since(jobs.ended_at(job) or "") < _NOTICE_SECONDS:
+        return jobs.Running(progress="waiting to learn why an engine stopped answering")
+    crash = crash.but(cause=await diagnosis(pod.now, context) if pod.crashed_at else None)
+    if earlier and (earlier.variant, earlier.workload) == (crash.variant, crash.workload):
+        crash = crash.but(cause=crash.cause or earlier.cause)
+        reason = ". ".join(filter(None, (f"{crash}, in two attempts", crash.cause)))
+        return jobs.Finished(result.but(crash=crash, reason=reason))
+    await context.children.merge(
+        job, {"metadata": {"annotations": {_CRASH_ANNOTATION: crash.model_dump_json()}}}
     )
+    return _crashed(crash)
 
 
-def _plan(run: Run, job_name: str, arms: Arms) -> BenchmarkPlan:
-    spec, inference = run.benchmark.spec, arms.inference
-    engine, speculation = inference.spec.engine, inference.spec.speculation
-    warnings = (small_batch_warning(inference.spec), *pending(inference.spec, inference.status.corrections))
-    return BenchmarkPlan(
-        run=job_name,
-        namespace=inference.metadata.namespace or "",
-        inference=inference.name,
-        baseline_url=url_of(arms.baseline),
-        speculative_url=url_of(arms.speculative),
-        model=inference.spec.served_name(inference.name),
-        profile=inference.spec.profile,
-        method=inference.spec.method or speculation.method,
-        num_speculative_tokens=speculation.longest_window,
-        window_by_batch_size=speculation.window_by_batch_size,
-        max_model_len=engine.max_model_len,
-        workloads=spec.workloads,
-        prompt_subset=spec.prompt_subset,
-        concurrency=sorted(set(spec.concurrency or (1, min(engine.max_num_seqs, MAX_CONCURRENCY)))),
-        max_seconds=seconds(spec.max_duration),
-        margin_percent=spec.margin_percent,
-        hourly_price=spec.node_hourly_price and spec.node_hourly_price * node_share(inference.spec),
-        artifacts=spec.artifacts,
-        cloud_watch=inference.spec.metrics.cloud_watch,
-        warnings=[as_sentence(warning) for warning in warnings if warning] or None,
-    )
+def _crashed(crash: Crash) -> JobError:
+    return JobError(reason=Reason.ENGINE_CRASHED, message=account_of(crash), curable=True)

@@ -1,5 +1,7 @@
 """The reconcile of a SpeculativeBenchmark shows the stored result if it is current, else moves a run on."""
 
+from dataclasses import replace
+
 from specinference.api import names
 from specinference.api.base import Manifest
 from specinference.api.benchmark import BenchmarkPhase, BenchmarkStatus, RunRecord
@@ -7,6 +9,8 @@ from specinference.api.jobs import JobError
 from specinference.api.kinds import Kind
 from specinference.api.reasons import Reason
 from specinference.api.resources import SpeculativeBenchmark
+from specinference.api.results import Crash
+from specinference.api.workloads import Verdict
 from specinference.controller.benchmark import attempts
 from specinference.controller.benchmark.arms import Arms, find_arms, find_hashes
 from specinference.controller.benchmark.attempts import Run
@@ -52,11 +56,16 @@ async def reconcile(benchmark: SpeculativeBenchmark, context: Context) -> Result
         return await _start(run, 1, context)
 
     attempt, job = max(made.items())
-    state = await attempts.follow(job, context)
+    crashes = [
+        crash for number in sorted(made) if number < attempt and (crash := attempts.crash_of(made[number]))
+    ]
+    earlier_crash = crashes[-1] if crashes else None
+    state = await attempts.follow(job, context, earlier_crash)
     if isinstance(state, jobs.Running):
-        return _running(run, attempt, state)
+        return _recalling(earlier_crash, _running(run, attempt, state))
     if isinstance(state, JobError):
-        return await _after_failure(run, attempt, job, state, context)
+        crash = attempts.crash_of(job) or earlier_crash
+        return _recalling(crash, await _after_failure(run, attempt, job, state, context))
     record = new_record(benchmark, state.result, records, hashes)
     await context.children.apply(result_config_map(benchmark, record, state.result))
     return _complete(record)
@@ -115,6 +124,14 @@ async def _after_failure(
     return await _start(run, attempt + 1, context)
 
 
+def _recalling(crash: Crash | None, result: Result[BenchmarkStatus]) -> Result[BenchmarkStatus]:
+    """Keeps a crash in the status while the run starts again."""
+    if crash is None or result.health.reason == Reason.ENGINE_CRASHED:
+        return result
+    message = f"{result.health.message} In an earlier attempt: {attempts.account_of(crash)}"
+    return replace(result, health=replace(result.health, message=message))
+
+
 def _without_pair(benchmark: SpeculativeBenchmark, context: Context) -> Result[BenchmarkStatus]:
     arms = find_arms(benchmark, context.view)
     health = (
@@ -138,12 +155,15 @@ def _complete(record: RunRecord) -> Result[BenchmarkStatus]:
         shared_hash=record.shared_hash,
         speculation_hash=record.speculation_hash,
         verdict=record.verdict,
+        fidelity=record.fidelity,
         speedup=record.speedup,
         scenarios=record.scenarios,
         result=result_name(record),
         completion_time=record.stored_at,
     )
     message = f"{record.verdict}: {record.reason}"
+    if record.fidelity and record.verdict is not Verdict.INVALID:
+        message = f"{message.rstrip('.')}. Fidelity is {record.fidelity.verdict}: {record.fidelity.reason}."
     if record.standing_verdict and record.conclusive is False:
         message = f"{message.rstrip('.')}. The earlier verdict, {record.standing_verdict}, stays in force."
     return Result(status, ready(Reason.COMPLETE, message))

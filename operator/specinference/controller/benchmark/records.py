@@ -3,7 +3,9 @@
 from specinference.api import names
 from specinference.api.base import Manifest
 from specinference.api.benchmark import RunRecord, ScenarioSummary
+from specinference.api.fidelity import FidelitySummary, FidelityVerdict
 from specinference.api.kinds import Kind
+from specinference.api.profiles import Variant
 from specinference.api.resources import SpeculativeBenchmark
 from specinference.api.results import MAX_ERROR_RATE, MAX_LENGTH_FACTOR, BenchmarkResult, Ratio, Scenario
 from specinference.api.workloads import Verdict
@@ -38,8 +40,14 @@ def is_conclusive(result: BenchmarkResult) -> bool:
     if result.verdict is Verdict.MIXED:
         return all(scenario.finished for scenario in result.scenarios)
     if result.verdict is Verdict.INVALID:
-        return any(each.verdict is Verdict.INVALID and _blames_speculation(each) for each in result.scenarios)
+        has_crashed = result.crash is not None and result.crash.variant is Variant.SPECULATIVE
+        invalid = (each for each in result.scenarios if each.verdict is Verdict.INVALID)
+        return has_crashed or _answers_differ(result) or any(map(_blames_speculation, invalid))
     return result.verdict is not Verdict.INCONCLUSIVE
+
+
+def _answers_differ(result: BenchmarkResult) -> bool:
+    return result.fidelity is not None and result.fidelity.verdict is FidelityVerdict.DIFFERS
 
 
 def _blames_speculation(scenario: Scenario) -> bool:
@@ -68,11 +76,15 @@ def new_record(
     benchmark: SpeculativeBenchmark, result: BenchmarkResult, records: list[RunRecord], hashes: Hashes
 ) -> RunRecord:
     conclusive = is_conclusive(result)
+    is_cleared = conclusive and result.verdict is not Verdict.INVALID
+    still_differ = not is_cleared and verdicts.answers_differ(records, hashes)
+    fidelity = result.fidelity
     scenarios = [
         ScenarioSummary(
             workload=scenario.workload,
             concurrency=scenario.concurrency,
             verdict=scenario.verdict,
+            fidelity=scenario.fidelity.verdict if scenario.fidelity else None,
             speedup=_rounded(scenario.speedup),
             tokens_per_step=scenario.speculative.tokens_per_step,
             acceptance_by_position=scenario.speculative.acceptance_by_position,
@@ -90,6 +102,8 @@ def new_record(
         reason=result.reason,
         standing_verdict=result.verdict if conclusive else verdicts.verdict_in_force(records, hashes),
         conclusive=conclusive,
+        fidelity=FidelitySummary(verdict=fidelity.verdict, reason=fidelity.reason) if fidelity else None,
+        answers_differ=_answers_differ(result) or still_differ or None,
         speedup=_rounded(result.speedup),
         scenarios=scenarios,
     )

@@ -7,14 +7,17 @@ from pydantic import ValidationError
 from specinference.api import names
 from specinference.api.base import Manifest
 from specinference.api.benchmark import RunRecord
+from specinference.api.kinds import Kind
 from specinference.api.workloads import Verdict
 from specinference.controller.common.revision import Hashes
+from specinference.controller.runtime.cache import View
 
 RECORD_KEY = "run.json"
+_ROLE = "result"
 
 
 def result_labels(benchmark: str) -> dict[str, str]:
-    return names.benchmark_labels(benchmark) | {names.ROLE_LABEL: "result"}
+    return names.benchmark_labels(benchmark) | {names.ROLE_LABEL: _ROLE}
 
 
 def result_name(record: RunRecord) -> str:
@@ -32,6 +35,15 @@ def records_in(config_maps: list[Manifest]) -> list[RunRecord]:
     return sorted(records, key=lambda record: record.number)
 
 
+def runs_by_benchmark(inference: str, view: View) -> dict[str, list[RunRecord]]:
+    """Returns the stored runs of each benchmark that has measured this pair's speculative variant."""
+    runs: dict[str, list[RunRecord]] = {}
+    labels = {names.INFERENCE_LABEL: inference, names.ROLE_LABEL: _ROLE}
+    for record in records_in(view.labelled(Kind.CONFIG_MAP, labels)):
+        runs.setdefault(record.benchmark, []).append(record)
+    return runs
+
+
 def hashes_of(record: RunRecord) -> Hashes:
     return Hashes(record.shared_hash, record.speculation_hash)
 
@@ -41,3 +53,8 @@ def verdict_in_force(records: list[RunRecord], hashes: Hashes) -> Verdict | None
     return next(
         (record.standing_verdict for record in reversed(records) if hashes_of(record) == hashes), None
     )
+
+
+def answers_differ(records: list[RunRecord], hashes: Hashes) -> bool:
+    """Tells whether one benchmark's finding of Differs stands on these hashes."""
+    return next((bool(each.answers_differ) for each in reversed(records) if hashes_of(each) == hashes), False)

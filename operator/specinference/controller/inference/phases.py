@@ -1,6 +1,5 @@
 """This module says what a variant's pods are doing, or why they have failed and what to do about it."""
 
-import asyncio
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,11 +8,11 @@ from specinference.api.inference_status import Phase
 from specinference.api.jobs import FetchResult
 from specinference.api.names import ENGINE_CONTAINER, FETCH_CONTAINER
 from specinference.api.reasons import Reason
-from specinference.cluster.client import ApiError
 from specinference.controller.common import pods
 from specinference.controller.common.context import Context
+from specinference.controller.common.crashes import diagnosis
 from specinference.controller.common.variants import VariantState
-from specinference.engines.diagnoses import OUT_OF_MEMORY, advice_for, diagnose
+from specinference.engines.diagnoses import advice_for
 
 _FURTHEST_BEHIND_FIRST = (
     Phase.FAILED,
@@ -23,11 +22,6 @@ _FURTHEST_BEHIND_FIRST = (
     Phase.LOADING,
     Phase.READY,
 )
-_REMEMBERED_DIAGNOSES = 16
-_LOG_LINES = 30_000
-"""This is more than a start-up prints. An engine that has served for weeks has printed far more."""
-_LOG_PATIENCE_SECONDS = 5
-"""A kubelet that does not answer must not keep the failure out of the status for long."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +86,7 @@ async def _pod_progress(pod: Manifest, context: Context) -> Progress:
     containers = pods.containers(pod)
     fetch, engine = containers.get(FETCH_CONTAINER, {}), containers.get(ENGINE_CONTAINER, {})
     if _keeps_failing(pod, engine):
-        return Progress(Phase.FAILED, Reason.ENGINE_FAILED, await _diagnosis(pod, engine, context))
+        return Progress(Phase.FAILED, Reason.ENGINE_FAILED, await diagnosis(pod, context))
     if "running" in engine.get("state", {}):
         will_compile = FetchResult.model_validate(pods.last_words(fetch).result or {}).will_compile
         return Progress(Phase.COMPILING if will_compile and not engine.get("started") else Phase.LOADING)
@@ -118,25 +112,3 @@ def _keeps_failing(pod: Manifest, engine: Manifest) -> bool:
         return True
     unready_since = pods.condition_of(pod, "Ready").get("lastTransitionTime") or ""
     return engine.get("restartCount", 0) > 1 and unready_since <= (exit.get("startedAt") or unready_since)
-
-
-async def _diagnosis(pod: Manifest, engine: Manifest, context: Context) -> str:
-    exit, name = pods.last_exit(engine), pod["metadata"]["name"]
-    if exit.get("reason") == "OOMKilled":
-        return OUT_OF_MEMORY
-    if exit.get("reason") == "StartError":
-        return f"The engine cannot be started: {exit.get('message')}. Its image must have `vllm` on its PATH."
-    unknown = f"The engine ended with exit code {exit.get('exitCode')}. See `kubectl logs {name} --previous`."
-    known = context.memory.diagnoses
-    crash = pod["metadata"]["uid"], str(exit.get("finishedAt"))
-    if crash not in known:
-        try:
-            async with asyncio.timeout(_LOG_PATIENCE_SECONDS):
-                is_previous = "terminated" not in engine["state"]
-                log = await context.client.log(pod, ENGINE_CONTAINER, previous=is_previous, tail=_LOG_LINES)
-        except (ApiError, TimeoutError):
-            return unknown
-        if len(known) >= _REMEMBERED_DIAGNOSES:
-            known.clear()
-        known[crash] = diagnose(log) or unknown
-    return known[crash]

@@ -113,6 +113,7 @@ class Report:
             },
             corrections=(baseline and baseline.corrections) or {},
             verdict=self.benchmark.verdict if self.benchmark else None,
+            fidelity=self.benchmark.fidelity if self.benchmark else None,
             speedup=self.benchmark.speedup if self.benchmark else None,
             paused=pair.controls.is_paused or None,
             traffic_override=pair.controls.override,

@@ -11,7 +11,7 @@ from specinference.controller.common.canary import CanaryPhase
 from specinference.controller.common.controls import Controls
 
 BASELINE, SPECULATIVE = Variant.BASELINE, Variant.SPECULATIVE
-LACKS_CONSENT = (Reason.SAMPLING_NOT_PRESERVED, Reason.LOSSY_VERIFICATION)
+LACKS_CONSENT = (Reason.SAMPLING_NOT_PRESERVED, Reason.LOSSY_VERIFICATION, Reason.ANSWERS_DIFFER)
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Situation:
     """The speculative variant's pods run these, or will."""
     borrowed_by: str | None = None
     is_lossy: bool = False
+    faulted_by: str | None = None
+    """This benchmark found that the speculative variant gives other answers."""
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,8 @@ def preferred_variant(situation: Situation) -> RoutingDecision:
         preferred = _by_verdict(situation, f"the SpeculativeBenchmark {traffic.benchmark_ref.name}")
     else:
         because = f"traffic.variant is {traffic.variant}"
+        if situation.faulted_by and traffic.variant == "Speculative":
+            because += f", although {_finding(situation.faulted_by)}"
         preferred = RoutingDecision(Variant(traffic.variant.lower()), Reason.REQUESTED, because)
     return _if_it_may_serve(preferred, situation)
 
@@ -140,7 +144,18 @@ def why_speculative_may_not_serve(situation: Situation) -> RoutingDecision | Non
             "set traffic.allowLossy to serve from it all the same"
         )
         return RoutingDecision(BASELINE, Reason.LOSSY_VERIFICATION, because)
+    controls = situation.controls
+    if situation.faulted_by and not (
+        controls.override is SPECULATIVE or controls.traffic.variant == "Speculative"
+    ):
+        remedy = "set traffic.variant to Speculative to serve from it all the same"
+        because = f"{_finding(situation.faulted_by)}; {remedy}"
+        return RoutingDecision(BASELINE, Reason.ANSWERS_DIFFER, because)
     return None
+
+
+def _finding(benchmark: str) -> str:
+    return f"the SpeculativeBenchmark {benchmark} found that the speculative variant gives other answers"
 
 
 def _if_it_may_serve(decision: RoutingDecision, situation: Situation) -> RoutingDecision:
@@ -148,6 +163,8 @@ def _if_it_may_serve(decision: RoutingDecision, situation: Situation) -> Routing
 
 
 def _by_verdict(situation: Situation, benchmark: str) -> RoutingDecision:
+    if situation.faulted_by:
+        return RoutingDecision(BASELINE, Reason.ANSWERS_DIFFER, _finding(situation.faulted_by))
     if verdict := situation.verdict:
         variant = SPECULATIVE if verdict is Verdict.FASTER else BASELINE
         return RoutingDecision(variant, Reason.VERDICT, f"{benchmark} found {verdict}")

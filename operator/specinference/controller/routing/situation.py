@@ -6,13 +6,12 @@ from typing import Self
 from specinference.api.base import Manifest
 from specinference.api.inference_status import BOTH, SERVING, InferenceStatus, Serving
 from specinference.api.kinds import Kind
-from specinference.api.names import INFERENCE_LABEL
 from specinference.api.profiles import Variant
 from specinference.api.reasons import Reason
 from specinference.api.resources import SpeculativeInference
 from specinference.controller.common.controls import Controls
 from specinference.controller.common.variants import Notes, VariantState
-from specinference.controller.common.verdicts import records_in, result_labels, verdict_in_force
+from specinference.controller.common.verdicts import answers_differ, runs_by_benchmark, verdict_in_force
 from specinference.controller.routing.decision import (
     Backend,
     Situation,
@@ -29,11 +28,14 @@ RECOVERY_SECONDS = 5
 
 def read_situation(inference: Manifest, states: dict[Variant, VariantState], view: View) -> Situation:
     name, controls = inference["metadata"]["name"], Controls.of(inference)
-    speculative, verdict = states[Variant.SPECULATIVE], None
-    hashes = speculative.revision and speculative.revision.hashes
-    if hashes and (benchmark := controls.traffic.benchmark_ref):
-        results = view.labelled(Kind.CONFIG_MAP, result_labels(benchmark.name) | {INFERENCE_LABEL: name})
-        verdict = verdict_in_force(records_in(results), hashes)
+    speculative, verdict, faulted_by = states[Variant.SPECULATIVE], None, None
+    if hashes := speculative.revision and speculative.revision.hashes:
+        runs = runs_by_benchmark(name, view)
+        if benchmark := controls.traffic.benchmark_ref:
+            verdict = verdict_in_force(runs.get(benchmark.name, []), hashes)
+        faulted_by = min(
+            (each for each, records in runs.items() if answers_differ(records, hashes)), default=None
+        )
     backends = {
         variant: Backend(state.replicas, state.capacity, is_deployed=state.deployment is not None)
         for variant, state in states.items()
@@ -47,6 +49,7 @@ def read_situation(inference: Manifest, states: dict[Variant, VariantState], vie
         verdict,
         tuple(speculative.profiles),
         is_lossy=speculative.is_lossy,
+        faulted_by=faulted_by,
     )
     return with_notes(situation, {variant: state.notes for variant, state in states.items()})
 

@@ -22,6 +22,7 @@ def measured(status: BenchmarkStatus, spec: TuningSpec) -> Measured:
     counted = {each.workload: each.tokens_per_step for each in busiest if each.tokens_per_step}
     return Measured(
         verdict=status.verdict or Verdict.INCONCLUSIVE,
+        fidelity=status.fidelity,
         speedup=status.speedup,
         tokens_per_step=round(weighted(counted, weights), 2) if counted.keys() == weights.keys() else None,
         acceptance_by_position=_by_position(busiest, weights),

@@ -6,17 +6,22 @@ from datetime import UTC
 
 from markupsafe import Markup
 
-from specinference.api.results import BenchmarkResult, Distribution, PromptGain, Ratio, Scenario
+from specinference.api.fidelity import FidelityVerdict
+from specinference.api.results import ArmFigures, BenchmarkResult, Distribution, PromptGain, Ratio, Scenario
 from specinference.api.workloads import Verdict
 from specinference.bench.output.report import charts
 from specinference.bench.output.report.page import render_page
+from specinference.bench.output.report.pairs import shown_pairs
 from specinference.bench.output.report.scale import RatioScale
+from specinference.bench.records import PairKey, Replies
 from specinference.text.display import one_line
 
 PromptTexts = Mapping[tuple[str, int], str]
 """A prompt's text, by its workload's name and its position in the file."""
 
 EXCERPT_CHARACTERS = 200
+_VALUES_ABOVE = 5
+"""A percentile is shown only if the sample holds so many values above it."""
 
 _HEADLINES = {
     Verdict.FASTER: "Speculation is faster",
@@ -31,8 +36,9 @@ _HEADLINES = {
 @dataclass(frozen=True)
 class _Latency:
     title: str
-    baseline: Distribution | None
-    speculative: Distribution | None
+    baseline: list[float | None]
+    """These are the percentiles, each of which is None unless the sample supports it."""
+    speculative: list[float | None]
     chart: Markup | None
 
 
@@ -42,8 +48,12 @@ class _RankedPrompt:
     excerpt: str | None
 
 
-def render_report(result: BenchmarkResult, prompt_texts: PromptTexts | None = None) -> str:
-    """Renders the HTML report. Prompts are named by position, and quoted only if in `prompt_texts`."""
+def render_report(
+    result: BenchmarkResult,
+    prompt_texts: PromptTexts | None = None,
+    replies: Mapping[PairKey, Replies] | None = None,
+) -> str:
+    """Renders the HTML report. It quotes only the prompts and the replies that it is given."""
     # A broken arm can be very fast, so the figures of an invalid scenario are never presented as a gain.
     sound = [scenario for scenario in result.scenarios if scenario.verdict is not Verdict.INVALID]
     measured = [scenario for scenario in sound if scenario.speedup]
@@ -55,7 +65,7 @@ def render_report(result: BenchmarkResult, prompt_texts: PromptTexts | None = No
     return render_page(
         "benchmark.html",
         result=result,
-        headline=_HEADLINES[result.verdict],
+        headline=_headline(result),
         speedup=None if result.verdict is Verdict.INVALID else result.speedup,
         started=f"{started.astimezone(UTC):%Y-%m-%d %H:%M} UTC",
         measured=measured,
@@ -66,12 +76,32 @@ def render_report(result: BenchmarkResult, prompt_texts: PromptTexts | None = No
         costs=[
             s for s in sound if s.baseline.cost_per_million_tokens and s.speculative.cost_per_million_tokens
         ],
+        compared=[s for s in result.scenarios if s.fidelity and s.prompts],
+        worst=[(s, shown_pairs(s, replies or {})) for s in _worth_reading(result.scenarios)],
+        replies_are_known=bool(replies),
         rankings=[
             (s, _ranked(s, s.gained_most, prompt_texts), _ranked(s, s.gained_least, prompt_texts))
             for s in busiest
             if s.gained_most or s.gained_least
         ],
     )
+
+
+def _headline(result: BenchmarkResult) -> str:
+    if result.crash:
+        return f"The {result.crash.variant} server crashed"
+    if result.fidelity and result.fidelity.verdict is FidelityVerdict.DIFFERS:
+        return "Speculation changes the answers"
+    return _HEADLINES[result.verdict]
+
+
+def _worth_reading(scenarios: list[Scenario]) -> list[Scenario]:
+    """Returns one scenario of each workload: one whose answers differ, else the busiest."""
+    with_pairs = [each for each in scenarios if each.worst_pairs]
+    faulty = [
+        each for each in with_pairs if each.fidelity and each.fidelity.verdict is FidelityVerdict.DIFFERS
+    ]
+    return list({each.workload: each for each in (*_busiest(with_pairs), *_busiest(faulty))}.values())
 
 
 def _busiest(scenarios: list[Scenario]) -> list[Scenario]:
@@ -105,9 +135,25 @@ def _latencies(scenario: Scenario) -> list[_Latency]:
         ("To the answer, after reasoning", baseline.first_content_ms, speculative.first_content_ms, None),
     )
     return [
-        _Latency(title, before, after, charts.histogram_chart(histogram) if histogram else None)
+        _Latency(
+            title,
+            _percentiles(before, baseline),
+            _percentiles(after, speculative),
+            charts.histogram_chart(histogram) if histogram else None,
+        )
         for title, before, after, histogram in kinds
         if before or after
+    ]
+
+
+def _percentiles(distribution: Distribution | None, arm: ArmFigures) -> list[float | None]:
+    if distribution is None:
+        return [None] * 4
+    count = distribution.count or arm.requests - arm.errors
+    tails = ((distribution.p90, 10), (distribution.p95, 5), (distribution.p99, 1))
+    return [
+        distribution.p50,
+        *(value if count * above >= 100 * _VALUES_ABOVE else None for value, above in tails),
     ]
 
 

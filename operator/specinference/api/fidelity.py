@@ -1,0 +1,43 @@
+"""Fidelity says whether the two arms of a benchmark give the same answers."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+
+from specinference.api.base import Stored
+
+
+class FidelityVerdict(StrEnum):
+    SAME = "Same"
+    DIFFERS = "Differs"
+    UNKNOWN = "Unknown"
+
+
+class CheckName(StrEnum):
+    STRUCTURE = "Structure"
+    SCORING = "Scoring"
+    DIVERGENCE = "Divergence"
+
+
+class FidelitySummary(Stored):
+    verdict: FidelityVerdict
+    """Whether the speculative variant gives the baseline's answers. Unknown bars nothing."""
+    reason: str
+    """What was found, or what would make it known."""
+
+
+class FidelityCheck(FidelitySummary):
+    """A check is one way to compare the answers."""
+
+    name: CheckName
+
+
+class Fidelity(FidelitySummary):
+    """This says whether both arms gave the same answers. Unequal text alone is no fault."""
+
+    checks: list[FidelityCheck]
+
+
+def gravest(verdicts: Iterable[FidelityVerdict]) -> FidelityVerdict:
+    """Returns the verdict of a whole whose parts have these verdicts."""
+    order = (FidelityVerdict.DIFFERS, FidelityVerdict.UNKNOWN, FidelityVerdict.SAME)
+    return min(verdicts, key=order.index, default=FidelityVerdict.UNKNOWN)

@@ -1,0 +1,54 @@
+"""A stall is a long wait for a token. It ruins a request, and hardly moves a mean."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from specinference.api.profiles import Variant
+from specinference.api.results import MAX_ERROR_RATE
+from specinference.bench.judge.evidence import Evidence
+
+_FACTOR = 3
+_SECONDS = 1
+_USUAL_PERCENTILE = 90
+_TELLING = 2
+_UNDENIABLE = 7
+
+
+@dataclass(frozen=True)
+class Stalls:
+    baseline: int = 0
+    speculative: int = 0
+    requests: int = 0
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> Self:
+        waits = np.array([both for _, _, *both in evidence.compared(lambda reply: reply.longest_wait)])
+        if not len(waits):
+            return cls()
+        # Under load any request may wait behind others, so the other arm's long waits are the measure too.
+        usual = np.maximum(waits, np.percentile(waits, _USUAL_PERCENTILE, axis=0))[:, ::-1]
+        baseline, speculative = (waits > np.maximum(_FACTOR * usual, usual + _SECONDS)).sum(axis=0).tolist()
+        return cls(baseline, speculative, len(waits))
+
+    def on(self, variant: Variant) -> int:
+        return self.baseline if variant is Variant.BASELINE else self.speculative
+
+    @property
+    def excess(self) -> int:
+        """Returns the speculative arm's stalls beyond what a machine that stalls both arms would explain."""
+        return max(0, self.speculative - 2 * self.baseline)
+
+    @property
+    def bar_a_win(self) -> bool:
+        return self.excess >= _TELLING and self.excess > MAX_ERROR_RATE * self.requests
+
+    @property
+    def are_undeniable(self) -> bool:
+        return self.bar_a_win and self.excess >= _UNDENIABLE
+
+    def __str__(self) -> str:
+        return (
+            f"{self.speculative} of {self.requests} requests stalled, against {self.baseline} on the baseline"
+        )

@@ -1,0 +1,70 @@
+"""This module notices when a pod that is being measured goes, restarts or crashes. Pure."""
+
+from dataclasses import dataclass
+
+from specinference.api import names
+from specinference.api.base import Manifest
+from specinference.api.kinds import Kind
+from specinference.api.profiles import Variant
+from specinference.api.results import BenchmarkResult, Crash
+from specinference.api.workloads import Verdict
+from specinference.controller.benchmark.arms import Arms, life_of
+from specinference.controller.common import pods
+from specinference.controller.runtime.cache import View
+
+_MEASURED_PODS_ANNOTATION = f"{names.GROUP}/measured-pods"
+
+
+@dataclass(frozen=True)
+class MeasuredPod:
+    now: Manifest | None
+    life: str
+    """This was its life when the attempt began."""
+
+    @property
+    def has_gone(self) -> bool:
+        return (
+            not self.now or pods.is_leaving(self.now) or not self.life.startswith(self.now["metadata"]["uid"])
+        )
+
+    @property
+    def is_disturbed(self) -> bool:
+        if self.now is None or self.has_gone or life_of(self.now) != self.life:
+            return True
+        return not {"waiting", "terminated"}.isdisjoint(pods.engine(self.now).get("state", {}))
+
+    @property
+    def crashed_at(self) -> str | None:
+        if self.now is None or self.has_gone or not self.is_disturbed:
+            return None
+        return pods.last_exit(pods.engine(self.now)).get("finishedAt")
+
+    def was_disturbed_by(self, moment: str) -> bool:
+        """Tells whether its engine had ended by then. A pod that has gone does not tell when."""
+        return self.is_disturbed and not self.has_gone and (self.crashed_at or moment) <= moment
+
+
+def annotation_for(arms: Arms) -> dict[str, str]:
+    lives = (f"{pod['metadata']['name']}={life_of(pod)}" for pod in (arms.baseline, arms.speculative))
+    return {_MEASURED_PODS_ANNOTATION: ",".join(lives)}
+
+
+def measured_pods(job: Manifest, view: View) -> dict[Variant, MeasuredPod]:
+    entries = job["metadata"].get("annotations", {}).get(_MEASURED_PODS_ANNOTATION, ",").split(",")
+    return {
+        variant: MeasuredPod(view.get(Kind.POD, name), life)
+        for variant, (name, _, life) in zip(
+            Variant, (entry.partition("=") for entry in entries), strict=False
+        )
+    }
+
+
+def crash_in(result: BenchmarkResult, measured: dict[Variant, MeasuredPod]) -> Crash | None:
+    """Returns the crash that the Job saw. Of an engine that was back at once, it saw only failed requests."""
+    suspects = (
+        Crash(variant=variant, workload=scenario.workload, concurrency=scenario.concurrency)
+        for scenario in result.scenarios
+        for variant, pod in measured.items()
+        if pod.crashed_at and scenario.verdict is Verdict.INVALID and scenario.arm(variant).errors
+    )
+    return result.crash or next(suspects, None)
