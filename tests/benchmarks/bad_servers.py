@@ -44,18 +44,14 @@ async def main():
     missed = False
     results = await asyncio.gather(*(one_run(*case) for case in CASES.values()))
     for name, result in zip(CASES, results, strict=True):
-        print(
-            f"{name}: {result.verdict}, fidelity {result.fidelity.verdict}, after {result.scenarios[0].prompts} prompts"
-        )
-        print(f"    {result.reason}")
+        print(f"{name}: {result.verdict}, and fidelity {result.fidelity.verdict}")
+        print(f"    after {result.scenarios[0].prompts} prompts, {result.reason}")
         missed |= (result.verdict is Verdict.FASTER) != (name == "sound")
     for name, fault in RARE_FAULTS.items():
         server = FAST | {"fault": fault, "fault_share": 0.05}
         results = await asyncio.gather(*(one_run({}, server, {}, seed) for seed in range(SEEDS)))
         verdicts = Counter(result.verdict for result in results)
-        print(
-            f"{name}: {', '.join(f'{verdict} in {count}' for verdict, count in verdicts.items())} of {SEEDS} seeds"
-        )
+        print(f"{name}: {', '.join(f'{count} {verdict}' for verdict, count in verdicts.items())}")
         missed |= verdicts[Verdict.FASTER] > 1
     return "a target was missed" if missed else 0
 

@@ -45,8 +45,7 @@ if __name__ == "__main__":
     added = result.duration_seconds / measured - 1
     print(f"{result.verdict} on {evidence.prompts()} prompts: {result.reason}")
     print(f"Fidelity is {result.fidelity.verdict}: {result.fidelity.reason}")
-    print(
-        f"{measured:.0f} s in measured requests, {result.duration_seconds:.0f} s in all: {added:+.1%} (target {TARGET:.0%})"
-    )
+    print(f"{measured:.0f} s in measured requests, {result.duration_seconds:.0f} s in all")
+    print(f"added: {added:.1%} (target {TARGET:.0%})")
     print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
     sys.exit(0 if added <= TARGET and evidence.prompts() == PROMPTS else "a target was missed")

@@ -62,7 +62,7 @@ def print_result(result: BenchmarkResult, report: Path | None, *, as_json: bool)
         console.print(_table(result, console))
         console.print("Pairs are baseline / speculative. ITL is the time between tokens.\n", style="dim")
     console.print(Text.assemble(_verdict(result.verdict), f": {result.reason}."))
-    if result.fidelity and result.missable_share:
+    if result.fidelity and result.missable_share and result.verdict is not Verdict.INVALID:
         console.print(
             Text.assemble("Fidelity is ", _verdict(result.fidelity.verdict), f": {result.fidelity.reason}.")
         )
@@ -102,7 +102,7 @@ def _row(scenario: Scenario) -> list[Text]:
         Text(scenario.workload),
         Text(str(scenario.concurrency)),
         _verdict(scenario.verdict),
-        Text(scenario.fidelity.verdict if scenario.fidelity else _UNKNOWN),
+        _verdict(scenario.fidelity.verdict) if scenario.fidelity else Text(_UNKNOWN),
         *map(Text, cells),
     ]
 

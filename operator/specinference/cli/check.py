@@ -33,12 +33,15 @@ def check(
         list[str] | None, typer.Option(metavar="FILE", help="Prompts to test against the context. Repeats.")
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON value.")] = False,
+    column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column, JSON key or dotted path of the prompts.")
+    ] = None,
 ) -> None:
     """Check models, tokenizers, context and memory before any device is requested."""
     from specinference.api.resources import read_inferences
 
     inferences, claims = read_inferences(file), _claims(pvc or [])
-    results = [(each.name, _check_one(each.spec, claims, prompts or [])) for each in inferences]
+    results = [(each.name, _check_one(each.spec, claims, prompts or [], column)) for each in inferences]
     print(_as_json(results) if as_json else "\n".join(_as_lines(results)))
     if not all(result.passed for _, result in results):
         raise typer.Exit(1)
@@ -64,7 +67,9 @@ def _claims(arguments: list[str]) -> Claims:
     return claims
 
 
-def _check_one(spec: "InferenceSpec", claims: Claims, prompt_files: list[str]) -> "PreflightResult":
+def _check_one(
+    spec: "InferenceSpec", claims: Claims, prompt_files: list[str], column: str | None
+) -> "PreflightResult":
     from specinference.api import references
     from specinference.api.jobs import PreflightPlan
     from specinference.models.checks import check_spec
@@ -74,13 +79,15 @@ def _check_one(spec: "InferenceSpec", claims: Claims, prompt_files: list[str]) -
         if isinstance(model, references.ClaimRef) and model.claim not in claims and not model.mount.is_dir():
             raise InputError(f"{model} is on a claim: say where its files are, with --pvc {model.claim}=DIR")
     result = preflight(PreflightPlan.of(spec), claims)
-    findings = [*result.findings, *_check_prompts(spec, claims, prompt_files), *check_spec(spec)]
+    findings = [*result.findings, *_check_prompts(spec, claims, prompt_files, column), *check_spec(spec)]
     findings.sort(key=lambda finding: finding.severity != "Error")
     passed = all(finding.severity != "Error" for finding in findings)
     return result.model_copy(update={"findings": findings, "passed": passed})
 
 
-def _check_prompts(spec: "InferenceSpec", claims: Claims, prompt_files: list[str]) -> Iterator["Finding"]:
+def _check_prompts(
+    spec: "InferenceSpec", claims: Claims, prompt_files: list[str], column: str | None
+) -> Iterator["Finding"]:
     if not prompt_files:
         return
     from specinference.models.config import read_config
@@ -99,7 +106,7 @@ def _check_prompts(spec: "InferenceSpec", claims: Claims, prompt_files: list[str
         yield warning(JobReason.PROMPTS_UNCHECKED, f"the prompts were not counted: {error}")
     for name in prompt_files:
         demands = Demands()
-        conversations = _conversations(name, claims, demands)
+        conversations = _conversations(name, column, claims, demands)
         if counter:
             yield from check_prompts(spec, counter, name, conversations)
         else:
@@ -107,7 +114,9 @@ def _check_prompts(spec: "InferenceSpec", claims: Claims, prompt_files: list[str
         yield from check_demands(spec, name, demands, needs_tool_parser=needs_tool_parser)
 
 
-def _conversations(argument: str, claims: Claims, demands: "Demands") -> Iterator["Conversation"]:
+def _conversations(
+    argument: str, column: str | None, claims: Claims, demands: "Demands"
+) -> Iterator["Conversation"]:
     """Reads a file once, since it may be a pipe, and counts its demands on the way."""
     from specinference.api.references import ClaimRef
     from specinference.bench.load.context import DEFAULT_MAX_TOKENS
@@ -118,7 +127,7 @@ def _conversations(argument: str, claims: Claims, demands: "Demands") -> Iterato
     source = parse_source(argument)
     if isinstance(source, ClaimRef) and source.claim in claims:
         source = claims[source.claim] / source.path
-    with read_prompts(source) as prompts:
+    with read_prompts(source, column=column) as prompts:
         for prompt in prompts:
             demands.add(prompt.extra_body)
             messages = [{**message, "content": text_of(message)} for message in prompt.messages]

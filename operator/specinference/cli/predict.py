@@ -4,10 +4,11 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from specinference.api.endpoints import Endpoint
 from specinference.api.errors import InputError
 from specinference.api.profiles import Method, Profile, method_refusal
 from specinference.cli.job_output import run_job
@@ -40,6 +41,12 @@ def predict(
         Literal["first", "last"],
         typer.Option(help="Which match the engine takes: last from vLLM 0.34, or 0.32 on a GPU."),
     ] = "first",
+    column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The column, JSON key or dotted path of the prompts.")
+    ] = None,
+    endpoint: Annotated[
+        Endpoint, typer.Option(case_sensitive=False, help="Completions is for base models and code.")
+    ] = Endpoint.CHAT,
 ) -> None:
     """Predict what each draft and window would gain, from the baseline's replies alone."""
     from specinference.api.replay import ReplayPlan
@@ -55,7 +62,7 @@ def predict(
         drafts=_drafts(draft or [], ngram, profile),
         windows=_windows(windows, profile),
         ngram_match=ngram_match,
-        workloads=_workloads(prompts, max_tokens),
+        workloads=_workloads(prompts, max_tokens=max_tokens, column=column, endpoint=endpoint),
         prompts_per_workload=max_prompts,
         concurrency=concurrency,
     )
@@ -108,7 +115,7 @@ def _windows(text: str, profile: Profile) -> list[int]:
     return sorted(windows)
 
 
-def _workloads(files: list[str], max_tokens: int | None) -> list["Workload"]:
+def _workloads(files: list[str], **settings: Any) -> list["Workload"]:
     from specinference.api.workloads import MAX_WORKLOADS, Workload
     from specinference.bench.prompts import parse_source, workload_name
 
@@ -117,8 +124,6 @@ def _workloads(files: list[str], max_tokens: int | None) -> list["Workload"]:
     names = [workload_name(parse_source(file)) for file in files]
     # Unchecked, because here a workload may be a local file with any name.
     return [
-        Workload.model_construct(
-            name=name if names.count(name) == 1 else file, prompts=file, max_tokens=max_tokens
-        )
+        Workload.model_construct(name=name if names.count(name) == 1 else file, prompts=file, **settings)
         for file, name in dict(zip(files, names, strict=True)).items()
     ]

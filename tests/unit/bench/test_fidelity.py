@@ -23,7 +23,12 @@ def checks(result):
 @pytest.mark.parametrize(
     ("server", "fields", "check", "found"),
     [
-        ({"reply_seed": 1}, {}, "Divergence", "20 of 20 replies part within their first 4 tokens"),
+        (
+            {"reply_seed": 1},
+            {},
+            "Divergence",
+            "20 of 20 replies at temperature 0 part within their first 4 tokens",
+        ),
         ({"fault": "silent", "fault_every": 10}, {}, "Structure", "was empty on 2 of 20 prompts"),
         ({"fault": "cut"}, TOOLS, "Structure", "held a broken tool call on 20 of 20 prompts"),
         ({"fault": "cut", "fault_every": 10}, JSON, "Structure", "was not the JSON that was asked for"),

@@ -180,3 +180,15 @@ def test_the_native_engine_gives_json_only_if_it_was_started_for_that(check, tmp
         check, tmp_path, engine, {"response_format": {"type": "json_object"}}, speculation=head
     )
     assert (("Error", "StructuredOutputsNotEnabled") in found) is not is_enabled
+
+
+@pytest.mark.parametrize(("version", "is_refused"), [("0.13", False), ("0.20", True), ("0.35", False)])
+def test_some_releases_refuse_a_logged_min_p_while_they_speculate(check, tmp_path, version, is_refused):
+    (tmp_path / "log.jsonl").write_text(
+        json.dumps({"http": {"sent": {"messages": [QUESTION], "min_p": 0.1}}})
+    )
+    pair = inference(engine=UPSTREAM | {"version": version})
+
+    found = reasons(check([pair], "--json", "--prompts", tmp_path / "log.jsonl", "--column", "http.sent"))
+
+    assert (("Error", "PromptsRefused") in found) is is_refused

@@ -48,17 +48,20 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        is_chat = "messages" in body
+        said = (body["messages"][0]["content"] if is_chat else body["prompt"]).split()
         if self.path == "/tokenize":
-            return self.answer(200, {"count": len(body["messages"][0]["content"].split()) + 3})
+            return self.answer(200, {"count": len(said) + 3})
         if body.get("stream"):
             chunk = {"choices": [{"delta": {"content": "w1"}, "finish_reason": "length"}]}
             return self.answer(200, f"data: {json.dumps(chunk)}\n\n", "text/event-stream")
         server.requests.append(body)
-        words = ["<s>", *body["messages"][0]["content"].split(), "</s>", "<s>"]
+        words = ["<s>", *said, "</s>", "<s>"] if is_chat else said
         prompt = [tiny_models.TOKENS.index(word) if word in tiny_models.TOKENS else 0 for word in words]
         reply = server.generate(prompt, body["max_tokens"])
         server.transcripts.append((prompt, reply))
-        choice = {"message": {"content": " ".join(tiny_models.TOKENS[token] for token in reply)}}
+        text = " ".join(tiny_models.TOKENS[token] for token in reply)
+        choice = {"message": {"content": text}} if is_chat else {"text": text}
         ids = [token + server.id_shift for token in reply]
         if server.ids == "token_ids" and body.get("return_token_ids"):
             choice["token_ids"] = ids

@@ -47,13 +47,15 @@ def tokens_per_step(ending):
     return [row["tokensPerStep"] for row in json.loads(ending.out)["predictions"]]
 
 
-@pytest.mark.parametrize("ids", ["token_ids", "logprobs", None])
+@pytest.mark.parametrize(
+    ("ids", "endpoint"), [("token_ids", "Chat"), ("logprobs", "Chat"), (None, "Chat"), (None, "Completions")]
+)
 def test_predictions_equal_what_real_speculation_does_however_the_server_gives_tokens(
-    predict, baseline, models, ids
+    predict, baseline, models, ids, endpoint
 ):
     baseline.ids = ids
 
-    predicted = tokens_per_step(predict("--json"))
+    predicted = tokens_per_step(predict("--json", "--endpoint", endpoint, "--column", "prompt"))
 
     def really(window):
         replies = baseline.transcripts[-3:]
@@ -62,6 +64,7 @@ def test_predictions_equal_what_real_speculation_does_however_the_server_gives_t
 
     assert predicted == pytest.approx([really(2), really(4)], abs=0.001)
     assert 1.2 < predicted[1] < 4.5
+    assert ("messages" in baseline.requests[-1]) is (endpoint == "Chat")
 
 
 def test_a_neuron_baseline_is_never_asked_for_log_probabilities_and_checks_one_guess_fewer(predict, baseline):

@@ -56,7 +56,7 @@ class Overall:
         verdict = next(each.judgement.verdict for each in self._top if each.workload == workload)
         return None if self._with(Verdict.INVALID) else _BETTER_OFF.get(verdict)
 
-    def advice(self, inference: str | None) -> str:
+    def advice(self, inference: str | None, *, answers_differ: bool = False) -> str:
         """Says what to do. In a cluster that is a field of the SpeculativeInference of this name."""
         judgement = self.judgement
         move = (
@@ -69,8 +69,10 @@ class Overall:
             if inference
             else "Stay with the baseline server"
         )
+        if answers_differ:
+            return f"{stay}: the report shows the replies that are least alike."
         if judgement.verdict is Verdict.INVALID:
-            return "Draw no conclusion about speed from this run: fix the cause, and run it again."
+            return "Draw no conclusion from this run: fix the cause, and run it again."
         if judgement.verdict is Verdict.FASTER and judgement.gains.itl:
             gain = f"{judgement.gains.itl.ratio.value:.2f}x as fast at concurrency {self._top[0].concurrency}"
             return f"{move}: tokens come {gain}."

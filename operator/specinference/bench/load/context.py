@@ -27,7 +27,7 @@ _TEMPLATE_ARGUMENTS = ("documents", "reasoning_effort")
 _TOKENIZING_AT_ONCE = 4
 CHAT_FIELDS = frozenset({
     "add_generation_prompt", "chat_template", "chat_template_kwargs", "continue_final_message", "documents",
-    "parallel_tool_calls", "reasoning_effort", "tool_choice", "tools",
+    "parallel_tool_calls", "reasoning_effort", "tool_choice", "tools", "top_logprobs",
 })  # fmt: skip
 """A record's own fields that mean nothing without a chat template."""
 

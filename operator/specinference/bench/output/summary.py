@@ -35,12 +35,14 @@ def summarise(experiment: Experiment, artifacts: str | None = None) -> Benchmark
         scenarios.append(scenario_figures(evidence, judgement, plan, greedy=workload.temperature == 0))
     overall = Overall(judged, plan.margin)
     summaries = [_workload(each, experiment.fitted.get(each.name), overall) for each in plan.workloads]
+    fidelity = _fidelity(scenarios)
+    differs = fidelity is not None and fidelity.verdict is FidelityVerdict.DIFFERS
     result = BenchmarkResult(
         verdict=overall.judgement.verdict,
         reason=experiment.problem or overall.judgement.reason,
-        advice=overall.advice(plan.inference),
+        advice=overall.advice(plan.inference, answers_differ=differs),
         speedup=ratio(overall.judgement.gains.itl),
-        fidelity=_fidelity(scenarios),
+        fidelity=fidelity,
         missable_share=max(filter(None, (each.missable_share for each in scenarios)), default=None),
         crash=experiment.crash,
         scenarios=scenarios,

@@ -23,7 +23,7 @@ def check_divergence(answers: Sequence[Answers]) -> FidelityCheck:
 def _judged(greedy: Sequence[Answers]) -> tuple[FidelityVerdict, str]:
     firsts = {each.place.position: each for each in reversed(greedy)}.values()
     early, prompts = sum(map(_parts_early, firsts)), len(firsts)
-    found = f"at temperature 0, {early} of {prompts} replies part within their first {_EARLY_TOKENS} tokens"
+    found = f"{early} of {prompts} replies at temperature 0 part within their first {_EARLY_TOKENS} tokens"
     if prompts and bdtr(prompts - early, prompts, 1 - _SOUND_SHARE) <= _ALPHA:
         return FidelityVerdict.DIFFERS, found
     if prompts < MIN_UNITS or early > _SOUND_SHARE * prompts:

@@ -78,10 +78,16 @@ def _at_zero(scored: Sequence[Answers]) -> _Finding:
             FidelityVerdict.DIFFERS,
             f"at temperature 0, the speculative reply was full of unlikely tokens {garbled}",
         )
-    own, excess = _compared(scored, attrgetter("unlikely_share"))
+    if not any(each.needs_scores for each in scored):
+        return (
+            FidelityVerdict.SAME,
+            f"{len(scored)} replies are identical at temperature 0, and need no scores",
+        )
+    _, excess = _compared(scored, attrgetter("unlikely_share"))
     reason = (
-        f"at temperature 0, the baseline finds {own + excess.mean:.1%} of the speculative tokens unlikely, "
-        f"and {own:.1%} of its own, on {excess.units} prompts"
+        f"at temperature 0, the share of unlikely tokens is {abs(100 * excess.mean):.1f} points "
+        f"{'higher' if excess.mean >= 0 else 'lower'} than in the baseline's replies, "
+        f"on {excess.units} prompts"
     )
     if excess.low > _SHARE_MARGIN:
         return FidelityVerdict.DIFFERS, reason
