@@ -82,6 +82,7 @@ async def test_scoring_finds_garbage_in_a_few_replies(engine):
         ({}, {}, "it must serve /tokenize, and prompt_logprobs"),
         ({"scores": True}, {"profile": Profile.NEURON_NATIVE}, "run them once on a GPU or CPU"),
         ({"scores": True, "prefix_cache": True}, {}, "run once without prefix caching"),
+        ({"scores": True, "metrics": False, "version": "0.9.1"}, {}, "only /metrics tells"),
     ],
 )
 async def test_without_scores_the_result_says_what_it_could_not_see(engine, server, settings, remedy):

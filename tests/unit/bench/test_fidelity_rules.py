@@ -81,7 +81,7 @@ def test_one_prompt_that_fails_again_and_again_is_one_case():
 
 
 @pytest.mark.parametrize("rate", [0.02, 0.05, 0.3])
-@pytest.mark.parametrize("flaw", [Flaw.BROKEN_TOOL_CALL, Flaw.HIT_LIMIT])
+@pytest.mark.parametrize("flaw", [Flaw.INVALID_JSON, Flaw.BROKEN_TOOL_CALL, Flaw.HIT_LIMIT])
 def test_a_flaw_that_both_arms_have_equally_often_is_no_fault(flaw, rate):
     def verdict(seed):
         draws = np.random.default_rng(seed).random((100, 2)) < rate
@@ -121,3 +121,18 @@ def test_the_same_at_zero_does_not_speak_for_a_higher_temperature():
 def test_identical_replies_do_not_vouch_for_those_that_could_not_be_scored():
     alike = [answers(number, differs_at=None, scores=ALIKE) for number in range(30)]
     assert assess([*alike, answers(31, unscorable="too long")]).verdict == "Unknown"
+
+
+@pytest.mark.parametrize(
+    ("rest", "obstacle", "verdict"),
+    [
+        ([{"unscorable": "too long"}] * 4, None, "Same"),
+        ([{"unscorable": "too long"}] * 5, None, "Unknown"),
+        ([{}] * 9, "it failed", "Unknown"),
+    ],
+)
+def test_the_scored_replies_vouch_for_few_that_could_not_be_scored(rest, obstacle, verdict):
+    fields = [{"scores": ALIKE}] * 40 + rest
+    assert (
+        assess([answers(number, **each) for number, each in enumerate(fields)], obstacle).verdict == verdict
+    )

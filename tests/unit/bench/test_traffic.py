@@ -7,9 +7,14 @@ import pytest
 
 from specinference.api.endpoints import Endpoint
 from specinference.api.profiles import Method
+from specinference.bench.experiment import Experiment
+from specinference.bench.load.arms import Turn
+from specinference.bench.load.context import Request
+from specinference.bench.load.replies import Reply, RequestError
+from specinference.bench.output.summary import summarise
 from specinference.bench.plan import LoadedWorkload
 from specinference.bench.prompts import load_prompts
-from tests.unit.bench.samples import JSON, QUICK, SPECULATING, TOOLS, run, workload
+from tests.unit.bench.samples import JSON, QUICK, SPECULATING, TOOLS, plan, run, workload
 
 CACHING = {"cache_salt": True, "prefix_cache": True, "v1": True}
 
@@ -123,3 +128,22 @@ async def test_a_prefix_cache_that_could_favour_one_arm_is_named(engine, baselin
 
     about_caches = [each for each in result.warnings if "prefix cache" in each]
     assert [each[: len(warning or "")] for each in about_caches] == ([warning] if warning else [])
+
+
+def test_an_error_quotes_no_field_of_a_record():
+    request = Request(workload().sample.prompts[0], {"prompt": "Hi", "guided_regex": "(Okapi|acct 99123"})
+    error = RequestError("Bad guided_regex: Okapi|acct 99123", 400, from_server=True)
+    said = Turn("baseline", [request], {0: Reply(error=error)}).first_error(None)
+    assert said == "HTTP 400: Bad guided_regex: [the rest is in the raw records]"
+
+
+async def test_a_warm_up_whose_few_tokens_a_parser_hides_is_no_failure(engine):
+    baseline = engine(**QUICK, fault="empty", fault_after=1)
+    experiment = Experiment(plan(baseline, engine(**SPECULATING)))
+    experiment.on_progress = lambda _: (
+        len(baseline.requests) > 2 and setattr(baseline.settings, "fault", None)
+    )
+
+    await experiment.run()
+
+    assert summarise(experiment).scenarios[0].prompts == 6

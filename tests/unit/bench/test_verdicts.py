@@ -138,7 +138,9 @@ def test_a_server_that_speculates_elsewhere_and_kept_no_guess_here_gains_nothing
     measured.blocks[0].activity[Variant.SPECULATIVE] = Activity(
         finished_requests=1, output_tokens=100, decode_steps=99
     )
-    assert judge(measured, MARGIN, None).verdict == verdict
+    judgement = judge(measured, MARGIN, None)
+    twice = Overall([Judged(name, 1, 1, judgement) for name in "ab"], MARGIN)
+    assert judgement.verdict == twice.judgement.verdict == verdict
 
 
 @pytest.mark.parametrize(
@@ -207,8 +209,9 @@ def test_advice_in_a_cluster_names_the_field_to_set():
     assert overall(("a", 1, 1, "faster")).advice("qwen3").startswith("Set traffic.variant of qwen3 to Spec")
 
 
-def test_no_workload_makes_up_for_one_that_stalls():
+@pytest.mark.parametrize("concurrency", [1, 8])
+def test_no_scenario_makes_up_for_one_that_stalls(concurrency):
     stalling = judged([*pairs(3, 97), *(replace(pair, position=98 + n) for n, pair in enumerate(STALLED))])
-    run = Overall([Judged("a", 1, 9, KINDS["faster"]), Judged("b", 1, 1, stalling)], MARGIN)
+    run = Overall([Judged("a", concurrency, 9, KINDS["faster"]), Judged("b", 1, 1, stalling)], MARGIN)
     assert run.judgement.verdict is Verdict.INCONCLUSIVE
     assert "3 of 100 requests stalled, against 0 on the baseline" in run.judgement.reason

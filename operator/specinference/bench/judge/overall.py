@@ -46,9 +46,22 @@ class Overall:
             return Judgement(Verdict.MIXED, f"faster for {_listed(faster)}, but {other}", gains)
         if deciding := slower or unfinished or [each for each in self._top if not each.judgement.gains.itl]:
             return replace(_as_only(deciding[0]), gains=gains)
+        weighed = self._weighed(gains)
+        # No other scenario makes up for one whose requests stall.
+        stalling = next((each for each in self.scenarios if each.judgement.gains.stalls.bar_a_win), None)
+        if stalling and weighed.verdict is Verdict.FASTER:
+            return Judgement(
+                Verdict.INCONCLUSIVE, f"for {stalling}: {stalling.judgement.gains.stalls}", gains
+            )
+        return weighed
+
+    def _weighed(self, gains: Gains) -> Judgement:
         if len(self._top) == 1:
             return _as_only(self._top[0])
         weighed = weigh(gains, self.margin)
+        none_gains = all(each.judgement.verdict is Verdict.NO_DIFFERENCE for each in self._top)
+        if none_gains and weighed.verdict is not Verdict.NO_DIFFERENCE:  # a gain that is not speculation's
+            return replace(_as_only(self._top[0]), gains=gains)
         scope = f"over {len(self._top)} workloads at concurrency {self._top[0].concurrency}"
         return replace(weighed, reason=f"{scope}: {weighed.reason}")
 
@@ -99,10 +112,14 @@ class Overall:
             parts = [(each.weight, getattr(each.judgement.gains, name)) for each in self._top]
             return weighted_interval(parts) if all(part for _, part in parts) else None
 
-        # No other workload makes up for one whose requests stall.
-        stalls = (each.judgement.gains.stalls for each in self._top)
-        worst = max(stalls, key=lambda each: (each.bar_a_win, each.excess))
-        return Gains(**{name: weighted(name) for name in vars(Gains()) if name != "stalls"}, stalls=worst)
+        return Gains(
+            itl=weighted("itl"),
+            e2e=weighted("e2e"),
+            throughput=weighted("throughput"),
+            length=weighted("length"),
+            delivered=weighted("delivered"),
+            ttft=weighted("ttft"),
+        )
 
     def _winners(self) -> str:
         """The workloads that gain, each with the concurrencies at which it does unless that is all."""

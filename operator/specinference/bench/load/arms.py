@@ -39,8 +39,10 @@ class Turn:
     def first_error(self, key: str | None) -> str | None:
         for index, reply in self.replies.items():
             if reply.error:
-                body = self.requests[index].body
-                sent = json.dumps(body.get("messages") or body["prompt"], ensure_ascii=False)
+                values = self.requests[index].body.values()  # a schema or a stop string is private too
+                sent = json.dumps(
+                    [each for each in values if not isinstance(each, int | float)], ensure_ascii=False
+                )
                 return describe(reply.error, f"{sent} {self.requests[index].prompt.text} {reply.text}", key)
         return None
 

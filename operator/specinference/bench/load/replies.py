@@ -150,7 +150,8 @@ class ReplyReader:
         if not (self._finish_reason or (self.done and self._chunks)):
             raise RequestError("the stream ended before the reply did")
         tokens = _count(self._usage, "completion_tokens")
-        if not self._chunks and (tokens or 0) > _MAX_SILENT_TOKENS:
+        # A parser may hide reasoning, or hold a tool call back, until the token limit cuts it off.
+        if not self._chunks and (tokens or 0) > _MAX_SILENT_TOKENS and self._finish_reason != "length":
             raise RequestError(f"the server counted {tokens} tokens and sent no text")
         return Reply(
             **self._texts(),

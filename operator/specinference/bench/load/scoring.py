@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from specinference.api.profiles import Profile
+from specinference.api.releases import since
 from specinference.bench.load.arms import Arm
 from specinference.bench.load.client import COMPLETIONS_PATH
 from specinference.bench.load.context import Request, prompt_bytes, tokenize_request
@@ -22,6 +23,8 @@ _NO_SCORES = (
 )
 _ON_NEURON = "Neuron gives no log-probabilities: to check the method and draft, run them once on a GPU or CPU"
 _WOULD_CRASH = "scoring can crash vLLM's V0 engine while it caches prefixes: run once without prefix caching"
+_MAY_CRASH = "scoring can crash some engines of this release, and only /metrics tells which: serve that"
+_HAS_V0 = since("0.0", before="0.11")
 TOO_LONG = f"only prompts under {MAX_SCORED_TOKENS:,} tokens are scored: add a workload of shorter ones"
 NOT_TEXT = "a prompt with an image or a sound cannot be scored: add a workload of text"
 PARSED = "reasoning and tool calls are scored by their token IDs, which need vLLM 0.10.2 or later"
@@ -39,6 +42,8 @@ async def scoring_obstacle(baseline: Arm, profile: Profile | None) -> str | None
         return _ON_NEURON
     if engine and engine.generation == "V0" and engine.caches_prefixes:
         return _WOULD_CRASH
+    if engine is None and _HAS_V0.hold(baseline.server.release):
+        return _MAY_CRASH
     with suppress(RequestError):
         async with baseline.watch.untimed() as sent:
             tokens = await baseline.server.token_ids(prompt=_KNOWN_TEXT)

@@ -41,6 +41,10 @@ class Server:
     gives_token_ids: bool = False
     version: str | None = None
 
+    @property
+    def release(self) -> Release | None:
+        return _release(self.version)
+
     async def count_tokens(self, **text: Any) -> int | None:
         """Counts the tokens of `messages=` or of a `prompt=`, by the server's own tokenizer."""
         return await _count_tokens(self.client, self.model, text) if self.tokenizes else None
@@ -77,8 +81,7 @@ async def meet(
     salt = {"cache_salt": secrets.token_hex(16)}
     salted = [await client.stream(each | _BRIEFLY | fields | salt) for each in greetings]
     version = await _version(client)
-    numbers = re.match(r"[0-9]+[.][0-9]+[.][0-9]+", version or "")
-    release = Release.parse(numbers[0]) if numbers else None
+    release = _release(version)
     ignores_salt = Endpoint.COMPLETIONS in endpoints and _IGNORES_SALT_ON_COMPLETIONS.hold(release)
     return Server(
         client=client,
@@ -91,6 +94,11 @@ async def meet(
         gives_token_ids=_GIVES_TOKEN_IDS.hold(release),
         version=version,
     )
+
+
+def _release(version: str | None) -> Release | None:
+    numbers = re.match(r"[0-9]+[.][0-9]+[.][0-9]+", version or "")
+    return Release.parse(numbers[0]) if numbers else None
 
 
 async def _version(client: Client) -> str | None:

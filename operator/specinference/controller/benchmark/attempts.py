@@ -1,5 +1,6 @@
 """An attempt is one Job of a run. Each stays until the run is stored."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -52,7 +53,7 @@ async def start(run: Run, job_name: str, arms: Arms, context: Context) -> None:
     await context.children.apply(annotated(job, disturbances.annotation_for(arms)))
 
 
-async def follow(job: Manifest, context: Context, earlier_crash: Crash | None = None) -> State:
+async def follow(job: Manifest, context: Context, earlier_crashes: Sequence[Crash] = ()) -> State:
     """Follows the Job. An attempt during which an engine restarted is void, unless a crash repeats."""
     if crash := crash_of(job):
         return _crashed(crash)
@@ -67,7 +68,8 @@ async def follow(job: Manifest, context: Context, earlier_crash: Crash | None = 
     if not (isinstance(state, jobs.Finished) and ended_at):
         return state
     if crash := disturbances.crash_in(state.result, measured):
-        return await _after_crash(job, state.result, crash, measured[crash.variant], earlier_crash, context)
+        earlier = next((each for each in earlier_crashes if each.variant is crash.variant), None)
+        return await _after_crash(job, state.result, crash, measured[crash.variant], earlier, context)
     # We may come late, but a run that lost an engine is Invalid.
     is_void = (disturbed and state.result.verdict is Verdict.INVALID) or any(
         pod.was_disturbed_by(ended_at) for pod in disturbed
@@ -98,15 +100,18 @@ async def _after_crash(
     earlier: Crash | None,
     context: Context,
 ) -> State:
-    """One crash may be chance. A second on the same workload is a finding, and no third is provoked."""
+    """One crash may be chance. A second of the same engine is a finding, and no third is provoked."""
     if pod.now is None or pod.has_gone:
         return _VOIDED
     if not pod.is_disturbed and seconds_since(jobs.ended_at(job) or "") < _NOTICE_SECONDS:
         return jobs.Running(progress="waiting to learn why an engine stopped answering")
     crash = crash.but(cause=await diagnosis(pod.now, context) if pod.crashed_at else None)
-    if earlier and (earlier.variant, earlier.workload) == (crash.variant, crash.workload):
+    if earlier:
+        again = (
+            "in two attempts" if earlier.workload == crash.workload else f"and before on {earlier.workload}"
+        )
         crash = crash.but(cause=crash.cause or earlier.cause)
-        reason = ". ".join(filter(None, (f"{crash}, in two attempts", crash.cause)))
+        reason = ". ".join(filter(None, (f"{crash}, {again}", crash.cause)))
         return jobs.Finished(result.but(crash=crash, reason=reason))
     await context.children.merge(
         job, {"metadata": {"annotations": {_CRASH_ANNOTATION: crash.model_dump_json()}}}

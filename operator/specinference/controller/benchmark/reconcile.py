@@ -60,7 +60,7 @@ async def reconcile(benchmark: SpeculativeBenchmark, context: Context) -> Result
         crash for number in sorted(made) if number < attempt and (crash := attempts.crash_of(made[number]))
     ]
     earlier_crash = crashes[-1] if crashes else None
-    state = await attempts.follow(job, context, earlier_crash)
+    state = await attempts.follow(job, context, crashes)
     if isinstance(state, jobs.Running):
         return _recalling(earlier_crash, _running(run, attempt, state))
     if isinstance(state, JobError):

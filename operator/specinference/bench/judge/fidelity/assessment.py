@@ -17,16 +17,19 @@ def assess(answers: Sequence[Answers], obstacle: str | None = None) -> Fidelity:
     measured = [each for each in answers if not each.place.is_in_probe]
     structure, scoring = check_structure(answers), check_scoring(answers, obstacle)
     divergence = check_divergence(answers)
-    if divergence.verdict is not SAME and _scores_excuse_parting(answers):
+    if divergence.verdict is not SAME and _scores_excuse_parting(answers, obstacle):
         divergence = divergence.but(verdict=SAME, reason="replies part early, but only at near-ties")
     checks = [structure, scoring, divergence]
     verdict, reason = _joined(checks, measured)
     return Fidelity(verdict=verdict, reason=reason, checks=checks)
 
 
-def _scores_excuse_parting(answers: Sequence[Answers]) -> bool:
+def _scores_excuse_parting(answers: Sequence[Answers], obstacle: str | None) -> bool:
     greedy = [each for each in answers if each.is_greedy]
-    return any(each.differs_at is not None for each in greedy) and check_scoring(greedy).verdict is SAME
+    return (
+        any(each.differs_at is not None for each in greedy)
+        and check_scoring(greedy, obstacle).verdict is SAME
+    )
 
 
 def _joined(checks: list[FidelityCheck], measured: Sequence[Answers]) -> tuple[FidelityVerdict, str]:

@@ -26,6 +26,7 @@ _LEAST_GAP = 0.1
 _GARBLED_SHARE = 0.25
 _GARBLED_TOKENS = 5
 _ENOUGH_GARBLED = 3
+_TOLERABLE_UNSCORED = 0.1
 
 _Finding = tuple[FidelityVerdict, str]
 
@@ -48,7 +49,8 @@ def wants_more_scores(answers: Sequence[Answers]) -> bool:
     )
     if tried >= MOST_PAIRS:
         return False
-    return scored < USUAL_PAIRS or check_scoring(answers).verdict is FidelityVerdict.UNKNOWN
+    with_scores = [each for each in answers if each.scores]
+    return scored < USUAL_PAIRS or check_scoring(with_scores).verdict is FidelityVerdict.UNKNOWN
 
 
 def _judged(
@@ -60,8 +62,10 @@ def _judged(
     if len({each.place.position for each in scored}) < MIN_UNITS:
         return FidelityVerdict.UNKNOWN, why_few or f"scoring needs at least {MIN_UNITS} prompts"
     verdict, reason = judge(scored)
-    # Identical replies cannot vouch for those that differ.
-    is_partial = unscorable.total() > sum(each.needs_scores for each in scored)
+    # Replies that were easy to score cannot vouch for the rest.
+    is_partial = obstacle or unscorable.total() > _TOLERABLE_UNSCORED * sum(
+        each.needs_scores for each in scored
+    )
     if why_few and (verdict is FidelityVerdict.UNKNOWN or (verdict is FidelityVerdict.SAME and is_partial)):
         return FidelityVerdict.UNKNOWN, why_few
     return verdict, f"{reason}: more prompts would tell" if verdict is FidelityVerdict.UNKNOWN else reason

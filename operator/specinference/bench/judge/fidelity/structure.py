@@ -8,7 +8,7 @@ from specinference.bench.judge.fidelity.answers import Answer, Answers, Flaw
 from specinference.bench.judge.fidelity.tallies import FIDELITY_ALPHA, Tally
 from specinference.bench.judge.statistics import MIN_UNITS, means_by, t_interval
 
-DAMAGE = {Flaw.EMPTY: (2, 5), Flaw.INVALID_JSON: (2, 2), Flaw.BROKEN_TOOL_CALL: (3, 5)}
+DAMAGE = {Flaw.EMPTY: (2, 5), Flaw.INVALID_JSON: (2, 5), Flaw.BROKEN_TOOL_CALL: (3, 5)}
 """So many prompts prove a flaw that the baseline never has: at temperature 0, and above it."""
 _ENOUGH_OF_ANOTHER_FLAW = 7
 _COUNT_MARGIN = math.log(1.03)
