@@ -63,19 +63,20 @@ def test_conversations_hit_the_prefix_cache_and_sampled_completions_are_scored(p
 
     log = "".join(json.dumps({"messages": turns(number)}) + "\n" for number in range(5))
     chats = {"prompts": "configmap://chats/log.jsonl", "maxTokens": 4}
-    sampled = {"prompts": "builtin://open", "maxPrompts": 5, "maxTokens": 8, "temperature": 0.8}
+    # They break off in mid-sentence: after a whole question the model would end at once.
+    openings = "".join(f"Day {number}. We left the harbour at dawn, and the\n" for number in range(5))
+    sampled = {"prompts": "configmap://chats/openings.txt", "maxTokens": 8, "temperature": 0.8}
     workloads = [
         {"name": "whole", **chats},
         {"name": "turns", **chats, "multiTurn": True},
         {"name": "sampled", **sampled, "endpoint": "Completions"},
     ]
-    pair.apply(core("ConfigMap", "chats", data={"log.jsonl": log}))
+    pair.apply(core("ConfigMap", "chats", data={"log.jsonl": log, "openings.txt": openings}))
 
     result = benchmark(pair, "traffic", [1], workloads)
     pair.delete(BENCHMARK, "traffic")
 
     whole, by_turn, completions = result["scenarios"]
-    print(json.dumps(result))  # shown when the test has failed
     for arm in ("baseline", "speculative"):
         assert by_turn[arm]["prefixCacheHitRate"] > whole[arm]["prefixCacheHitRate"] + 0.2
     assert "mean gap" in completions["fidelity"]["checks"][1]["reason"]
