@@ -14,7 +14,7 @@ from specinference.bench.prompts import Prompt, PromptFormat, PromptSet
 from specinference.bench.records import Records
 
 MARGIN = math.log(1.05)
-SLOW = {"token_ms": 10, "ttft_ms": 1, "reply_tokens": 13}
+SLOW = {"token_ms": 40, "ttft_ms": 1, "reply_tokens": 13}
 FAST = {"token_ms": 1.5, "ttft_ms": 1, "reply_tokens": 13, "tokens_per_chunk": 4}
 """So much faster than SLOW that no busy machine hides it."""
 QUICK = {"token_ms": 0.2, "ttft_ms": 0}
