@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 import yaml
-from specinference.bench.report import render_report, render_tuning_report
 
 from specinference.api.resources import SpeculativeBenchmark, SpeculativeInference, SpeculativeTuning
 from specinference.api.results import BenchmarkResult
+from specinference.bench.report import render_report, render_tuning_report
 
 SAMPLE = Path(__file__).parent / "v0.1.0"
 
