@@ -21,6 +21,10 @@ spec:
     storage: true
     subresources:
       status: {}
+      scale:
+        specReplicasPath: .spec.replicas.serving
+        statusReplicasPath: .status.replicas
+        labelSelectorPath: .status.selector
     additionalPrinterColumns:
     - name: Ready
       type: string
@@ -65,6 +69,14 @@ spec:
     - name: Window
       type: integer
       jsonPath: .spec.speculation.numSpeculativeTokens
+      priority: 1
+    - name: In force
+      type: string
+      jsonPath: .status.inForce.verdict
+      priority: 1
+    - name: Measured
+      type: date
+      jsonPath: .status.inForce.completionTime
       priority: 1
     - name: Reason
       type: string
@@ -923,16 +935,23 @@ spec:
                 properties:
                   baseline:
                     default: 1
-                    description: Pods without speculation.
+                    description: Pods without speculation. With serving, only while the baseline is not the wanted
+                      variant.
                     maximum: 1000
                     minimum: 0
                     type: integer
                   speculative:
                     default: 1
-                    description: Pods with speculation.
+                    description: Pods with speculation. With serving, only while that is not the wanted variant.
                     maximum: 1000
                     minimum: 0
                     type: integer
+                  serving:
+                    maximum: 1000
+                    minimum: 0
+                    type: integer
+                    description: Pods of the wanted variant, whichever that is. `kubectl scale` and autoscalers
+                      write this.
                 type: object
                 default:
                   baseline: 1
@@ -969,11 +988,32 @@ spec:
                     type: boolean
                     description: Consent to serve from a variant whose extraConfig accepts guesses that the target
                       would not make.
+                  guard:
+                    properties:
+                      window:
+                        default: 15m
+                        description: For how long speculation must fail to pay before Auto withdraws the verdict.
+                        maxLength: 32
+                        pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(h|m|s))+$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration from 1s to 168h, such as 90s, 20m or 1h30m
+                          rule: duration(self) >= duration('1s') && duration(self) <= duration('168h')
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .window
+                      message: must be at least 15s; in production, give it minutes
+                      rule: duration(self.window) >= duration('15s')
+                    description: Watch real traffic, and under Auto go back to the baseline when speculation stops
+                      paying.
                 type: object
                 x-kubernetes-validations:
                 - fieldPath: .benchmarkRef
                   message: 'is required with variant: Auto: name the SpeculativeBenchmark to follow'
                   rule: self.variant != 'Auto' || has(self.benchmarkRef)
+                - fieldPath: .guard
+                  message: 'means nothing without benchmarkRef: add that, or remove this'
+                  rule: '!has(self.guard) || has(self.benchmarkRef)'
                 default:
                   variant: Baseline
                   allowGreedy: false
@@ -990,8 +1030,26 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a duration from 0s to 168h, such as 90s, 20m or 1h30m
                       rule: duration(self) <= duration('168h')
+                  verify:
+                    type: boolean
+                    description: 'Measure an edit before it replaces a pod. It needs Auto, and a benchmark with
+                      pods: Dedicated.'
                 type: object
-                description: How a change to both variants is tried out.
+                description: How a change is tried out.
+              disruption:
+                properties:
+                  maxUnavailable:
+                    x-kubernetes-int-or-string: true
+                    pattern: ^([0-9]{1,2}|100)%$
+                    default: 1
+                    description: 'The model pods of both variants that may be down before an eviction is refused:
+                      a count, or 25%.'
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .maxUnavailable
+                  message: must be at least 0
+                  rule: type(self.maxUnavailable) == string || self.maxUnavailable >= 0
+                description: A PodDisruptionBudget over the model pods. Without this there is none.
               service:
                 properties:
                   annotations:
@@ -1180,6 +1238,10 @@ spec:
               message: 'names a volume that pod.volumes does not have: add it there'
               rule: '!has(self.engine.volumeMounts) || self.engine.volumeMounts.all(mount, has(self.pod.volumes)
                 && self.pod.volumes.exists(volume, volume.name == mount.name))'
+            - fieldPath: .rollout.verify
+              message: 'needs traffic.variant: Auto, whose benchmark measures the edit: set that, or remove this'
+              rule: '!has(self.rollout) || !has(self.rollout.verify) || !self.rollout.verify || self.traffic.variant
+                == ''Auto'''
             description: What you want. The operator never writes it.
           status:
             properties:
@@ -1239,7 +1301,13 @@ spec:
                 - speculative
                 - both
                 type: string
-                description: 'What the front Service selects: one variant, or both while a canary soaks.'
+                description: 'What the front Service selects: one variant, or both during a soak or a handover.'
+              replicas:
+                type: integer
+                description: With replicas.serving, the pods that serve or are starting to, for autoscalers.
+              selector:
+                type: string
+                description: With replicas.serving, the label selector of those pods.
               preferred:
                 enum:
                 - baseline
@@ -1403,6 +1471,76 @@ spec:
                 - low
                 - high
                 type: object
+              inForce:
+                properties:
+                  verdict:
+                    enum:
+                    - Faster
+                    - Slower
+                    - NoDifference
+                    - Mixed
+                    - Inconclusive
+                    - Invalid
+                    type: string
+                    description: The last conclusive verdict on these settings.
+                  speedup:
+                    description: That run's overall speed-up.
+                    properties:
+                      value:
+                        type: number
+                      low:
+                        type: number
+                      high:
+                        type: number
+                    required:
+                    - value
+                    - low
+                    - high
+                    type: object
+                  capacityRatio:
+                    description: With slo, what a speculative pod carried within it, over a baseline pod.
+                    properties:
+                      value:
+                        type: number
+                      low:
+                        type: number
+                      high:
+                        type: number
+                    required:
+                    - value
+                    - low
+                    - high
+                    type: object
+                  result:
+                    description: The ConfigMap that holds its result.json.
+                    type: string
+                  completionTime:
+                    description: When it was stored.
+                    format: date-time
+                    type: string
+                required:
+                - verdict
+                - result
+                - completionTime
+                type: object
+                description: The last conclusive result of traffic.benchmarkRef on what the speculative variant
+                  runs.
+              live:
+                properties:
+                  tokensPerStep:
+                    type: number
+                    description: Of the speculative pods on real traffic, over the guard's window. Absent without
+                      enough of it.
+                  breakEven:
+                    type: number
+                    description: The tokens per step at which speculation is as fast as the baseline, by the result
+                      in force.
+                  withdrawnSince:
+                    format: date-time
+                    type: string
+                    description: When the guard withdrew the verdict.
+                type: object
+                description: What traffic.guard sees.
               paused:
                 type: boolean
                 description: True while the annotation specinference.io/paused holds the operator back.

@@ -52,7 +52,7 @@ networkPolicy:
   enabled: false
   # Who may read the operator's metrics, as NetworkPolicy peers. Empty means anyone.
   metricsFrom: []
-  # The ports of the API server itself, not of its Service. The operator may reach these and DNS.
+  # The ports of the API server itself, not of its Service. The operator may reach these, DNS and our sidecars.
   apiServerPorts: [443, 6443]
 
 monitoring:

@@ -11,7 +11,7 @@ from tests.harness.operator_process import ACCOUNT, NAMESPACE, OperatorProcess
 from tests.harness.tenant import Tenant
 
 PATIENCE = 240
-WATCHED_KINDS = 8
+WATCHED_KINDS = 10
 _numbers = itertools.count(1)
 
 

@@ -53,6 +53,19 @@ groups:
           summary: '{{ $labels.namespace }}/{{ $labels.inference }} serves only {{ $value | printf "%.2f" }} tokens per step.'
           runbook: docs/monitoring.md#specinferencespeculationnotpaying
 
+      # Nothing is down: the baseline serves, until someone measures on today's prompts.
+      - alert: SpecInferenceVerdictWithdrawn
+        expr: |
+          max by (namespace, inference) (
+            label_replace(specinference_verdict_withdrawn, "namespace", "$1", "resource_namespace", "(.+)")
+          ) == 1
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: Speculation has stopped paying on {{ $labels.namespace }}/{{ $labels.inference }}, and its verdict is withdrawn.
+          runbook: docs/monitoring.md#specinferenceverdictwithdrawn
+
       - alert: SpecInferenceResourceStalled
         expr: |
           max by (kind, namespace, name) (

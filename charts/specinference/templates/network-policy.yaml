@@ -22,4 +22,12 @@ spec:
         {{- range .Values.networkPolicy.apiServerPorts }}
         - {port: {{ int64 . }}, protocol: TCP}
         {{- end }}
+    # traffic.guard reads the sidecars of model pods.
+    - ports:
+        - {port: 9464, protocol: TCP}
+      to:
+        - namespaceSelector: {}
+          podSelector:
+            matchExpressions:
+              - {key: specinference.io/variant, operator: Exists}
 {{- end }}

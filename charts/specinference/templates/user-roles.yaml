@@ -14,5 +14,8 @@ rules:
   - apiGroups: [specinference.io]
     resources: [speculativeinferences, speculativebenchmarks, speculativetunings]
     verbs: {{ toJson $verbs }}
+  - apiGroups: [specinference.io]
+    resources: [speculativeinferences/scale]
+    verbs: {{ eq $role "view" | ternary (list "get") (list "update" "patch") | toJson }}
 {{- end }}
 {{- end }}

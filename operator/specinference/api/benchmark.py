@@ -1,7 +1,7 @@
 """The spec and the status of a SpeculativeBenchmark."""
 
 from enum import StrEnum
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -14,6 +14,7 @@ from specinference.api.pod import JobPodSettings
 from specinference.api.profiles import Variant
 from specinference.api.references import OutputReference
 from specinference.api.results import Ratio
+from specinference.api.schedule import Schedule
 from specinference.api.slo import Slo
 from specinference.api.status import Status, Timestamp
 from specinference.api.workloads import (
@@ -30,6 +31,9 @@ _ONE_SUBJECT = "needs either inferenceRef or services, and not both"
 _NEEDS = {"baselineRef": "inferenceRef", "apiKeySecretRef": "services", "pod": "services"}
 _NEEDS |= dict.fromkeys(("requestsPerSecond", "maxConcurrency"), "slo")
 """Each of these fields means something only beside another."""
+_IS_DEDICATED = "has(self.pods) && self.pods == 'Dedicated'"
+_DEDICATED_NEEDS_A_PAIR = "Dedicated starts both variants of one pair: use inferenceRef alone, or Shared"
+_DEDICATED = "pods: Dedicated"
 
 
 class ServiceRef(Model):
@@ -66,6 +70,12 @@ class BenchmarkSpec(Model):
     """With services, the settings of the Job's pod."""
     baseline_ref: NameRef | None = None
     """Take the baseline of this other SpeculativeInference. It must have the same sharedHash."""
+    pods: Literal["Shared", "Dedicated"] | None = None
+    """Shared, the default, measures the pair's own pods. Dedicated starts two of its own for each run."""
+    placement_timeout: Duration | None = None
+    """With Dedicated, how long a pod may wait for a node and its image. By default maxDuration."""
+    schedule: Schedule | None = None
+    """Run again at these times: five cron fields in UTC, or @hourly, @daily, @weekly or @monthly."""
     workloads: Workloads = Field(default_factory=builtin_workloads)
     """The prompts to run. Each workload gets its own verdict."""
     prompt_subset: PromptSubset | None = None
@@ -95,6 +105,12 @@ class BenchmarkSpec(Model):
             Rule(f"!has(self.{name}) || has(self.{other})", needs(other), name)
             for name, other in _NEEDS.items()
         ),
+        Rule(
+            f"!({_IS_DEDICATED}) || !(has(self.services) || has(self.baselineRef))",
+            _DEDICATED_NEEDS_A_PAIR,
+            "pods",
+        ),
+        Rule(f"!has(self.placementTimeout) || {_IS_DEDICATED}", needs(_DEDICATED), "placementTimeout"),
     )
 
     @model_validator(mode="after")
@@ -105,7 +121,15 @@ class BenchmarkSpec(Model):
         for name, other in _NEEDS.items():
             if name in given and other not in given:
                 raise FieldError(name, needs(other))
+        if self.is_dedicated and (self.services or self.baseline_ref):
+            raise FieldError("pods", _DEDICATED_NEEDS_A_PAIR)
+        if self.placement_timeout and not self.is_dedicated:
+            raise FieldError("placementTimeout", needs(_DEDICATED))
         return self
+
+    @property
+    def is_dedicated(self) -> bool:
+        return self.pods == "Dedicated"
 
     @property
     def baseline_name(self) -> str:
@@ -145,6 +169,19 @@ class ScenarioSummary(Stored):
     """The share of its steps that kept a first guess, a second, and so on, where the engine counts that."""
 
 
+class InForce(Stored):
+    verdict: Verdict
+    """The last conclusive verdict on these settings."""
+    speedup: Ratio | None = None
+    """That run's overall speed-up."""
+    capacity_ratio: Ratio | None = None
+    """With slo, what a speculative pod carried within it, over a baseline pod."""
+    result: str
+    """The ConfigMap that holds its result.json."""
+    completion_time: Timestamp
+    """When it was stored."""
+
+
 class BenchmarkStatus(Status):
     phase: BenchmarkPhase | None = None
     """Complete once a result is stored for the current spec and hashes, whatever its verdict."""
@@ -168,6 +205,12 @@ class BenchmarkStatus(Status):
     """The ConfigMap that holds result.json."""
     completion_time: Timestamp | None = None
     """When the result was stored."""
+    in_force: InForce | None = None
+    """The result that Auto follows. It stays while another run is under way, fails or is not conclusive."""
+    next_run_time: Timestamp | None = None
+    """When the schedule starts the next run."""
+    rerun: str | None = None
+    """The value of the annotation specinference.io/rerun that this status is about."""
 
 
 class RunRecord(Stored):
@@ -180,6 +223,13 @@ class RunRecord(Stored):
     shared_hash: str
     speculation_hash: str
     stored_at: str
+    started_at: str | None = None
+    rerun: str | None = None
+    """The rerun annotation had this value."""
+    was_requested: bool | None = None
+    """That value was new."""
+    prompts: str | None = None
+    """This digests the prompts of all workloads."""
     verdict: Verdict
     reason: str
     standing_verdict: Verdict | None = None

@@ -24,6 +24,15 @@ def _ready(field: str) -> str:
 _INFERENCE = _column("Inference", ".spec.inferenceRef.name")
 _PHASE = _column("Phase", ".status.phase")
 _VERDICT = _column("Verdict", ".status.verdict"), _column("Speedup", ".status.speedup.value", "number")
+_IN_FORCE = (
+    _column("In force", ".status.inForce.verdict", wide=True),
+    _column("Measured", ".status.inForce.completionTime", "date", wide=True),
+)
+_SCALE = {
+    "specReplicasPath": ".spec.replicas.serving",
+    "statusReplicasPath": ".status.replicas",
+    "labelSelectorPath": ".status.selector",
+}
 _CLOSING_COLUMNS = (
     _column("Reason", _ready("reason")),
     _column("Message", _ready("message"), wide=True),
@@ -46,6 +55,7 @@ def crds() -> list[Manifest]:
             _column("Model", ".spec.model", wide=True),
             _column("Draft", ".spec.speculation.draftModel", wide=True),
             _column("Window", ".spec.speculation.numSpeculativeTokens", "integer", wide=True),
+            *_IN_FORCE,
         ),
         _crd(
             SpeculativeBenchmark,
@@ -56,6 +66,7 @@ def crds() -> list[Manifest]:
             _column("Capacity", ".status.capacity.ratio.value", "number"),
             _column("Fidelity", ".status.fidelity.verdict"),
             _column("Progress", ".status.progress"),
+            *_IN_FORCE,
         ),
         _crd(
             SpeculativeTuning,
@@ -84,7 +95,7 @@ def _crd(resource: type[Resource[Any, Any]], short_name: str, *columns: Manifest
         "name": kind.version,
         "served": True,
         "storage": True,
-        "subresources": {"status": {}},
+        "subresources": {"status": {}} | ({"scale": _SCALE} if resource is SpeculativeInference else {}),
         "additionalPrinterColumns": [*columns, *_CLOSING_COLUMNS],
         "schema": {"openAPIV3Schema": _schema(resource)},
     }

@@ -1,14 +1,14 @@
 """The spec of a SpeculativeInference."""
 
 import json
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from specinference.api import references
-from specinference.api.base import DurationOrZero, KeyRef, Model, NameRef, ObjectName, Rule
+from specinference.api.base import Duration, DurationOrZero, KeyRef, Model, NameRef, ObjectName, Rule, seconds
 from specinference.api.engine import Engine, profile_is
-from specinference.api.errors import FieldError
+from specinference.api.errors import FieldError, needs
 from specinference.api.instances import INSTANCES, Instance
 from specinference.api.methods import Method, method_named
 from specinference.api.metrics import Metrics
@@ -19,6 +19,9 @@ from specinference.api.speculation import MAX_WINDOW as MAX_WINDOW
 from specinference.api.speculation import Speculation as Speculation
 
 _NEEDS_BENCHMARK = "is required with variant: Auto: name the SpeculativeBenchmark to follow"
+_NEEDS_AUTO = "needs traffic.variant: Auto, whose benchmark measures the edit: set that, or remove this"
+_MIN_WINDOW = "15s"
+_WINDOW_TOO_SHORT = f"must be at least {_MIN_WINDOW}; in production, give it minutes"
 _TRN2_ONLY = "can be set on trn2 and trn3 only: remove it"
 _WINDOW_IS_COMPILED = (
     "is for the profile Upstream, since Neuron compiles one window: use numSpeculativeTokens"
@@ -74,12 +77,32 @@ class Cache(Model):
 
 class Replicas(Model):
     baseline: int = Field(default=1, ge=0, le=1000)
-    """Pods without speculation."""
+    """Pods without speculation. With serving, only while the baseline is not the wanted variant."""
     speculative: int = Field(default=1, ge=0, le=1000)
-    """Pods with speculation."""
+    """Pods with speculation. With serving, only while that is not the wanted variant."""
+    serving: int | None = Field(default=None, ge=0, le=1000)
+    """Pods of the wanted variant, whichever that is. `kubectl scale` and autoscalers write this."""
 
     def of(self, variant: Variant) -> int:
         return self.baseline if variant is Variant.BASELINE else self.speculative
+
+    def at_rest(self, wanted: Variant) -> dict[Variant, int]:
+        """Returns the pods of each variant when no handover is under way."""
+        own = {variant: self.of(variant) for variant in Variant}
+        return own if self.serving is None else own | {wanted: self.serving}
+
+
+class Guard(Model):
+    window: Duration = "15m"
+    """For how long speculation must fail to pay before Auto withdraws the verdict."""
+
+    rules = (Rule(f"duration(self.window) >= duration('{_MIN_WINDOW}')", _WINDOW_TOO_SHORT, "window"),)
+
+    @model_validator(mode="after")
+    def _is_long_enough(self) -> Self:
+        if seconds(self.window) < seconds(_MIN_WINDOW):
+            raise FieldError("window", _WINDOW_TOO_SHORT)
+        return self
 
 
 class Traffic(Model):
@@ -91,19 +114,41 @@ class Traffic(Model):
     """Consent to serve from a profile that compiles speculation greedy, and so ignores temperature."""
     allow_lossy: bool | None = None
     """Consent to serve from a variant whose extraConfig accepts guesses that the target would not make."""
+    guard: Guard | None = None
+    """Watch real traffic, and under Auto go back to the baseline when speculation stops paying."""
 
-    rules = (Rule("self.variant != 'Auto' || has(self.benchmarkRef)", _NEEDS_BENCHMARK, "benchmarkRef"),)
+    rules = (
+        Rule("self.variant != 'Auto' || has(self.benchmarkRef)", _NEEDS_BENCHMARK, "benchmarkRef"),
+        Rule("!has(self.guard) || has(self.benchmarkRef)", needs("benchmarkRef"), "guard"),
+    )
 
     @model_validator(mode="after")
-    def _auto_has_a_benchmark(self) -> Self:
+    def _has_the_benchmark_it_needs(self) -> Self:
         if self.variant == "Auto" and self.benchmark_ref is None:
             raise FieldError("benchmarkRef", _NEEDS_BENCHMARK)
+        if self.guard and self.benchmark_ref is None:
+            raise FieldError("guard", needs("benchmarkRef"))
         return self
 
 
 class Rollout(Model):
     soak: DurationOrZero = "1m"
     """How long a canary must survive beside the old pods before any of those is replaced. 0s for none."""
+    verify: bool | None = None
+    """Measure an edit before it replaces a pod. It needs Auto, and a benchmark with pods: Dedicated."""
+
+
+class Disruption(Model):
+    max_unavailable: Annotated[int, Field(ge=0)] | Annotated[str, Field(pattern=r"^([0-9]{1,2}|100)%$")] = 1
+    """The model pods of both variants that may be down before an eviction is refused: a count, or 25%."""
+
+    rules = (
+        Rule(
+            "type(self.maxUnavailable) == string || self.maxUnavailable >= 0",
+            "must be at least 0",
+            "maxUnavailable",
+        ),
+    )
 
 
 class Service(Model):
@@ -167,7 +212,9 @@ class InferenceSpec(Model):
     """What the front Service points at."""
     # No default in the CRD: during an upgrade, the old operator would take it for an unknown field.
     rollout: Rollout | None = None
-    """How a change to both variants is tried out."""
+    """How a change is tried out."""
+    disruption: Disruption | None = None
+    """A PodDisruptionBudget over the model pods. Without this there is none."""
     service: Service | None = None
     """The front Service's own settings."""
     metrics: Metrics = Field(default_factory=Metrics)
@@ -186,6 +233,12 @@ class InferenceSpec(Model):
             "has(self.pod.volumes) && self.pod.volumes.exists(volume, volume.name == mount.name))",
             _NO_SUCH_VOLUME,
             "engine.volumeMounts",
+        ),
+        Rule(
+            "!has(self.rollout) || !has(self.rollout.verify) || !self.rollout.verify || "
+            "self.traffic.variant == 'Auto'",
+            _NEEDS_AUTO,
+            "rollout.verify",
         ),
     )
 
@@ -241,6 +294,12 @@ class InferenceSpec(Model):
             raise FieldError("engine.tensorParallelSize", refusal)
         if self.speculation.window_by_batch_size and self.profile.is_neuron:
             raise FieldError("speculation.windowByBatchSize", _WINDOW_IS_COMPILED)
+        return self
+
+    @model_validator(mode="after")
+    def _can_verify(self) -> Self:
+        if self.rollout and self.rollout.verify and self.traffic.variant != "Auto":
+            raise FieldError("rollout.verify", _NEEDS_AUTO)
         return self
 
     @model_validator(mode="after")

@@ -6,6 +6,7 @@ from typing import Annotated, Final, Literal
 from pydantic import Field, WithJsonSchema
 
 from specinference.api.base import Stored
+from specinference.api.benchmark import InForce
 from specinference.api.fidelity import FidelitySummary
 from specinference.api.profiles import Variant
 from specinference.api.results import Ratio
@@ -16,6 +17,7 @@ PREFLIGHT_PASSED = "PreflightPassed"
 COMPARABLE = "Comparable"
 SERVING = "Serving"
 CANARY_PASSED = "CanaryPassed"
+SPECULATION_PAYING = "SpeculationPaying"
 
 BOTH: Final = "both"
 Serving = Annotated[
@@ -52,13 +54,26 @@ class VariantStatus(Stored):
     """Its own Service, inside the cluster."""
 
 
+class Live(Stored):
+    tokens_per_step: float | None = None
+    """Of the speculative pods on real traffic, over the guard's window. Absent without enough of it."""
+    break_even: float | None = None
+    """The tokens per step at which speculation is as fast as the baseline, by the result in force."""
+    withdrawn_since: Timestamp | None = None
+    """When the guard withdrew the verdict."""
+
+
 class InferenceStatus(Status):
     shared_hash: str | None = None
     """A digest of what shapes the speed of both variants. A verdict holds while both hashes do."""
     speculation_hash: str | None = None
     """A digest of what shapes the speculative variant alone."""
     serving: Serving | None = None
-    """What the front Service selects: one variant, or both while a canary soaks."""
+    """What the front Service selects: one variant, or both during a soak or a handover."""
+    replicas: int | None = None
+    """With replicas.serving, the pods that serve or are starting to, for autoscalers."""
+    selector: str | None = None
+    """With replicas.serving, the label selector of those pods."""
     preferred: Variant | None = None
     """The variant that traffic returns to when there is no override, failure or rollout."""
     endpoint: str | None = None
@@ -79,6 +94,10 @@ class InferenceStatus(Status):
     """That benchmark's overall speed-up."""
     capacity_ratio: Ratio | None = None
     """What a speculative pod carries within that benchmark's latency target, over a baseline pod."""
+    in_force: InForce | None = None
+    """The last conclusive result of traffic.benchmarkRef on what the speculative variant runs."""
+    live: Live | None = None
+    """What traffic.guard sees."""
     paused: bool | None = None
     """True while the annotation specinference.io/paused holds the operator back."""
     traffic_override: Variant | None = None

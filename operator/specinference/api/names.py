@@ -27,6 +27,9 @@ BASELINE_LABEL = f"{GROUP}/baseline"
 
 PAUSED_ANNOTATION = f"{GROUP}/paused"
 TRAFFIC_OVERRIDE_ANNOTATION = f"{GROUP}/traffic-override"
+SKIP_VERIFICATION_ANNOTATION = f"{GROUP}/skip-verification"
+RERUN_ANNOTATION = f"{GROUP}/rerun"
+"""On a benchmark: any new value starts a run."""
 
 LOSSY_ANNOTATION = f"{GROUP}/lossy"
 """On a model pod: its engine keeps guesses that the target would not have made."""

@@ -43,12 +43,18 @@ class Reason(StrEnum):
     PREFLIGHT_FAILED = "PreflightFailed"
     ALREADY_RUNNING = "AlreadyRunning"
     CORRECTION_PENDING = "CorrectionPending"
+    AUTOSCALER_ON_DEPLOYMENT = "AutoscalerOnDeployment"
 
     # Its rollout
     UPDATING = "Updating"
     SOAKING = "Soaking"
     CANARY_FAILED = "CanaryFailed"
     NO_CANARY = "NoCanary"
+    VERIFYING = "Verifying"
+    VERIFICATION_FAILED = "VerificationFailed"
+    HANDOVER = "Handover"
+    HANDOVER_BLOCKED = "HandoverBlocked"
+    HANDOVER_FAILED = "HandoverFailed"
 
     # Whether its variants can be compared
     SAME_SETTINGS = "SameSettings"
@@ -75,6 +81,11 @@ class Reason(StrEnum):
     SWITCHING = "Switching"
     SWITCH_FAILED = "SwitchFailed"
     TRAFFIC_SWITCHED = "TrafficSwitched"
+
+    # Whether speculation pays on that traffic
+    PAYING = "Paying"
+    NOT_PAYING = "NotPaying"
+    NO_DATA = "NoData"
 
     # A benchmark
     INFERENCE_NOT_FOUND = "InferenceNotFound"

@@ -10,7 +10,7 @@ from specinference.api.base import Manifest
 from specinference.api.errors import InputError
 from specinference.api.inference_status import PREFLIGHT_PASSED
 from specinference.api.kinds import Kind
-from specinference.api.names import RESULT_KEY
+from specinference.api.names import RERUN_ANNOTATION, RESULT_KEY
 from specinference.api.resources import SpeculativeBenchmark, SpeculativeInference, SpeculativeTuning
 from specinference.api.results import BenchmarkResult
 from specinference.api.status import READY, STALLED
@@ -76,6 +76,9 @@ async def _waits_for(client: Client, run: Manifest) -> str | None:
     state = status.condition(READY)
     if state is None or status.observed_generation != run["metadata"]["generation"]:
         return "the operator has not seen this spec yet"
+    rerun = run["metadata"].get("annotations", {}).get(RERUN_ANNOTATION)
+    if rerun and not is_tuning and run["status"].get("rerun") != rerun:
+        return "the operator has not seen the request for a rerun yet"
     if status.holds(STALLED):
         raise InputError(
             f"the {run['kind']} {run['metadata']['name']} has failed ({state.reason}): {state.message}"
@@ -114,7 +117,7 @@ async def latest_result(client: Client, benchmark: Manifest) -> BenchmarkResult:
         raise InputError(f"the benchmark {name} has no result yet: `specinference status {name}` says why")
     latest = result_name(records[-1])
     if latest != benchmark["status"].get("result"):
-        print("note: this is the last stored result, and the settings have changed since", file=sys.stderr)
+        print("note: this is the last stored result, and another run is due", file=sys.stderr)
     try:
         return BenchmarkResult.model_validate_json(stored[latest]["data"][RESULT_KEY])
     except (KeyError, ValidationError):

@@ -1,12 +1,13 @@
 """A pair with its benchmarks and tunings, as lines for a terminal."""
 
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
 
 import yaml
 
 from specinference.api.base import Manifest
 from specinference.api.capacity import CapacitySummary
-from specinference.api.inference_status import SERVING
+from specinference.api.inference_status import SERVING, SPECULATION_PAYING
 from specinference.api.methods import Method
 from specinference.api.profiles import Variant
 from specinference.api.resources import SpeculativeBenchmark, SpeculativeInference, SpeculativeTuning
@@ -44,8 +45,7 @@ def _inference_lines(inference: Manifest) -> Iterator[str]:
         if (seen := status.of(variant))
     ]
     yield from _table(("VARIANT", "PHASE", "READY", "MODEL", "ENDPOINT"), rows)
-    if serving := status.condition(SERVING):
-        yield f"  {serving.message}"
+    yield from (f"  {each.message}" for each in map(status.condition, (SERVING, SPECULATION_PAYING)) if each)
 
 
 def _benchmark_lines(benchmark: Manifest) -> Iterator[str]:
@@ -65,6 +65,17 @@ def _benchmark_lines(benchmark: Manifest) -> Iterator[str]:
     yield from _table(("WORKLOAD", "CONCURRENCY", "VERDICT", "SPEED-UP", "TOKENS/STEP", "FIDELITY"), rows)
     if status.capacity:
         yield from _capacity_lines(status.capacity)
+    if (standing := status.in_force) and standing.result != status.result:
+        yield f"  In force: {standing.verdict}, measured {_age(standing.completion_time)} ago."
+    if status.next_run_time:
+        yield f"  Next run: {status.next_run_time}."
+
+
+def _age(moment: str) -> str:
+    minutes = (datetime.now(UTC) - datetime.fromisoformat(moment)) // timedelta(minutes=1)
+    return (
+        f"{minutes // 1440}d" if minutes >= 2880 else f"{minutes // 60}h" if minutes >= 120 else f"{minutes}m"
+    )
 
 
 def _capacity_lines(capacity: CapacitySummary) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""This module puts the operator together: one cache, the router, and a reconciler for each kind."""
+"""This module puts the operator together: one cache, the router, the guard, and the reconcilers."""
 
 import asyncio
 import logging
@@ -12,6 +12,7 @@ from specinference.controller.benchmark import reconcile as benchmark
 from specinference.controller.common import metrics, watches
 from specinference.controller.common.context import Settings
 from specinference.controller.common.reconciler import Reconciler
+from specinference.controller.guard.watcher import Guard
 from specinference.controller.inference import reconcile as inference
 from specinference.controller.routing.router import Router
 from specinference.controller.runtime.events import Recorder
@@ -52,10 +53,9 @@ class _Operator:
         self._elector = elector
         self._recorder = Recorder(client)
         self._router = Router(client, cache, self._recorder, report=lambda key: pairs.queue.add(key))
-        pairs, *others = (
-            Reconciler(controller, settings, client, cache, self._recorder)
-            for controller in (inference.controller(self._router), benchmark.CONTROLLER, tuning.CONTROLLER)
-        )
+        self._guard = Guard(cache, report=lambda key: pairs.queue.add(key))
+        controllers = inference.controller(self._router, self._guard), benchmark.CONTROLLER, tuning.CONTROLLER
+        pairs, *others = (Reconciler(each, settings, client, cache, self._recorder) for each in controllers)
         self._reconcilers = [pairs, *others]
         self._queues = [self._router.queue, *(reconciler.queue for reconciler in self._reconcilers)]
         self._started_at = time.monotonic()
@@ -79,6 +79,7 @@ class _Operator:
                 await self._router.catch_up()
                 for reconciler in self._reconcilers:
                     tasks.create_task(reconciler.run())
+                tasks.create_task(self._guard.run())
         finally:
             if self._elector:
                 await self._elector.release()

@@ -2,7 +2,7 @@
 
 from specinference.api import names
 from specinference.api.base import Manifest
-from specinference.api.inference import Service
+from specinference.api.inference import Disruption, Service
 from specinference.api.inference_status import BOTH, Serving
 from specinference.api.kinds import Kind
 from specinference.api.profiles import Variant
@@ -12,20 +12,26 @@ from specinference.manifests import model_pod, placement
 from specinference.manifests.parts import annotated, child
 
 _IMAGE_PULL_SECONDS = 600
+_HOLD_SLACK_SECONDS = 60
+BUDGET_SUFFIX = "disruption"
 
 
 def children(inference: SpeculativeInference, image: str, front: Variant) -> list[Manifest]:
     """Returns every child as it stands at rest, with the front Service pointing at `front`."""
     inference = inference.model_copy(update={"spec": corrected(inference.spec, corrections(inference.spec))})
+    replicas, disruption = inference.spec.replicas.at_rest(front), inference.spec.disruption
     return [
         settings(inference),
         *placement.claim_templates(inference),
         *(
-            deployment(inference, variant, model_pod.pod_template(inference, variant, image))
+            deployment(
+                inference, variant, model_pod.pod_template(inference, variant, image), replicas[variant]
+            )
             for variant in Variant
         ),
         *(variant_service(inference, variant) for variant in Variant),
         front_service(inference, front, inference.spec.service),
+        *([disruption_budget(inference, disruption)] if disruption else []),
     ]
 
 
@@ -56,6 +62,37 @@ def deployment_of(
         "template": template,
     }
     return child(Kind.DEPLOYMENT, names.variant_name(inference.name, variant), inference, selector, spec=spec)
+
+
+def holding(deployment: Manifest, soak_seconds: float) -> Manifest:
+    """Returns a Deployment whose rollout stops after its first pod, for a little longer than the soak."""
+    spec, hold = deployment["spec"], int(soak_seconds) + _HOLD_SLACK_SECONDS
+    deadline = max(spec["progressDeadlineSeconds"], hold + _HOLD_SLACK_SECONDS)
+    return deployment | {"spec": spec | {"minReadySeconds": hold, "progressDeadlineSeconds": deadline}}
+
+
+def surging(deployment: Manifest) -> Manifest:
+    """Returns a Deployment that starts a new pod before it stops an old one."""
+    strategy = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}
+    return deployment | {"spec": deployment["spec"] | {"strategy": strategy}}
+
+
+def disruption_budget(inference: Owner, disruption: Disruption) -> Manifest:
+    labels = {names.INFERENCE_LABEL: inference.name}
+    is_model_pod = {"key": names.VARIANT_LABEL, "operator": "Exists"}
+    spec = {
+        "selector": {"matchLabels": labels, "matchExpressions": [is_model_pod]},
+        "maxUnavailable": disruption.max_unavailable,
+        "unhealthyPodEvictionPolicy": "AlwaysAllow",  # or a crashing pod would hold up a drain for ever
+    }
+    name = names.child_name(inference.name, BUDGET_SUFFIX)
+    return child(Kind.DISRUPTION_BUDGET, name, inference, labels, spec=spec)
+
+
+def scale_selector(inference: str, serving: Serving) -> str:
+    """Returns the model pods that serve, as an autoscaler reads it. It must not count the pod of a Job."""
+    variant = names.VARIANT_LABEL if serving == BOTH else f"{names.VARIANT_LABEL}={serving}"
+    return f"{names.INFERENCE_LABEL}={inference},{variant}"
 
 
 def variant_service(inference: Owner, variant: Variant) -> Manifest:

@@ -15,7 +15,7 @@ from specinference.api.resources import Resource, SpeculativeBenchmark, Speculat
 from specinference.manifests import parts
 
 _PREFLIGHT_SECONDS = 900
-_BENCHMARK_SLACK_SECONDS = 1800
+BENCHMARK_SLACK_SECONDS = 1800
 """Beyond a benchmark's own budget: for finding a node, pulling the image, and reading the prompts."""
 
 
@@ -114,16 +114,15 @@ def _benchmark_job(
             "requests": {"cpu": "1" if plan.slo else "250m", "memory": "256Mi"},
             "limits": {"memory": "2Gi"},
         },
-        deadline_seconds=int(plan.max_seconds) + _BENCHMARK_SLACK_SECONDS,
+        deadline_seconds=int(plan.max_seconds) + BENCHMARK_SLACK_SECONDS,
         reads=[workload.prompts for workload in plan.workloads],
         writes=[plan.artifacts],
         secrets={"OPENAI_API_KEY": key},
     )
-    labels = {
-        **names.benchmark_labels(benchmark.name),
-        names.BASELINE_LABEL: benchmark.spec.baseline_name,
-    }
-    return job(name, benchmark, labels, spec, image, work)
+    takes_its_turn = (
+        {} if benchmark.spec.is_dedicated else {names.BASELINE_LABEL: benchmark.spec.baseline_name}
+    )
+    return job(name, benchmark, names.benchmark_labels(benchmark.name) | takes_its_turn, spec, image, work)
 
 
 def _storage(work: Work) -> tuple[list[Manifest], list[Manifest]]:

@@ -8,11 +8,17 @@ from typing import Any
 
 from specinference.api import references
 from specinference.api.base import Model, digest
+from specinference.api.benchmark import BenchmarkSpec
 from specinference.api.inference import InferenceSpec
 from specinference.api.references import HubRef
 from specinference.api.resources import SpeculativeInference
 from specinference.engines.corrections import corrected
 from specinference.engines.launch import speculative_config
+
+_NOT_IN_BOTH_PODS = (
+    *("speculation", "preflight_policy", "replicas", "traffic"),
+    *("rollout", "disruption", "service", "metrics"),
+)
 
 
 def stable_digest(model: Model, **selection: Any) -> str:
@@ -43,8 +49,12 @@ def speculation_hash(spec: InferenceSpec) -> str:
 
 def pod_hash(spec: InferenceSpec) -> str:
     """Returns a hash of all that goes into the pods of both variants."""
-    others = ("speculation", "preflight_policy", "replicas", "traffic", "rollout", "service", "metrics")
-    return stable_digest(spec, exclude={**dict.fromkeys(others, True), "engine": {"version"}})
+    return stable_digest(spec, exclude={**dict.fromkeys(_NOT_IN_BOTH_PODS, True), "engine": {"version"}})
+
+
+def benchmark_hash(spec: BenchmarkSpec) -> str:
+    """Returns a hash of what a benchmark asks for. When it changes, the benchmark runs again."""
+    return stable_digest(spec, exclude={"schedule"} if spec.is_dedicated else {"schedule", "pods"})
 
 
 def as_deployed(inference: SpeculativeInference) -> InferenceSpec:

@@ -81,6 +81,8 @@ def trial_inference(
         "speculation": speculation,
         "replicas": Replicas(baseline=0, speculative=1),
         "traffic": Traffic(),
+        "rollout": None,
+        "disruption": None,
         "service": None,
         "metrics": Metrics(),
     }

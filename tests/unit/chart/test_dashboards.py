@@ -13,7 +13,12 @@ from string import Template
 
 import pytest
 import urllib3
+from prometheus_client import start_http_server
 
+from specinference.api.inference_status import InferenceStatus, Live
+from specinference.api.kinds import Kind
+from specinference.controller.common import metrics
+from specinference.controller.runtime.cache import Key
 from tests.harness import tools
 from tests.harness.chart import CHART
 from tests.harness.processes import Processes, free_port
@@ -24,6 +29,11 @@ from tests.unit.telemetry.expositions import as_v1
 
 GRAFANA = json.loads((CHART / "files/dashboards/grafana.json").read_text())
 VARIANTS = {"baseline", "speculative"}
+SERIES = {
+    "Guesses accepted": {"speculative"},
+    "Baseline over speculative": {None},
+    "Is speculation paying?": {None},
+}
 
 
 @pytest.fixture
@@ -60,10 +70,22 @@ def start_sidecars(processes, engines, *options, **popen_options):
     ]
 
 
-def start_prometheus(processes, sidecars, folder):
+@pytest.fixture
+def operator_port():
+    """Serves the operator's own metrics, with those of one guarded pair."""
+    key = Key(Kind.INFERENCE, "models", "qwen3")
+    metrics.record(key, InferenceStatus(live=Live(tokens_per_step=2.5, break_even=1.5)))
+    server, _ = start_http_server(0, "127.0.0.1")
+    yield server.server_port
+    server.shutdown()
+    server.server_close()
+    metrics.forget(key)
+
+
+def start_prometheus(processes, ports, folder):
     """Returns a function that answers a query of the dashboard with each variant's value."""
     tools.require_debian("prometheus")
-    targets = {"targets": [f"127.0.0.1:{each.port}" for each in sidecars], "labels": {"namespace": "models"}}
+    targets = {"targets": [f"127.0.0.1:{port}" for port in ports], "labels": {"namespace": "models"}}
     job = {"job_name": "engines", "scrape_interval": "1s", "static_configs": [targets]}
     (folder / "prometheus.json").write_text(json.dumps({"scrape_configs": [job]}))
     address = f"127.0.0.1:{free_port()}"
@@ -84,8 +106,9 @@ def start_prometheus(processes, sidecars, folder):
     return query
 
 
-async def test_every_query_of_the_grafana_dashboard_returns_data(processes, engines, tmp_path):
-    query = await to_thread(start_prometheus, processes, start_sidecars(processes, engines), tmp_path)
+async def test_every_query_of_the_grafana_dashboard_returns_data(processes, engines, operator_port, tmp_path):
+    ports = [operator_port, *(sidecar.port for sidecar in start_sidecars(processes, engines))]
+    query = await to_thread(start_prometheus, processes, ports, tmp_path)
 
     def answers(panel):
         found = {}
@@ -93,9 +116,7 @@ async def test_every_query_of_the_grafana_dashboard_returns_data(processes, engi
             values = query(target["expr"])
             assert values, target["expr"]
             found |= values
-        assert set(found) == {"Guesses accepted": {"speculative"}, "Baseline over speculative": {None}}.get(
-            panel["title"], VARIANTS
-        )
+        assert set(found) == SERIES.get(panel["title"], VARIANTS)
         return found
 
     shown = {}

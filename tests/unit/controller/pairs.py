@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from specinference.api.profiles import Variant
 from specinference.api.resources import SpeculativeInference
+from specinference.controller.common.notes import Notes
 from specinference.controller.common.result import ready
 from specinference.controller.common.revision import Build, Revision
-from specinference.controller.common.variants import Notes, VariantState
+from specinference.controller.common.variants import VariantState
 from specinference.controller.inference.pair import Pair
-from specinference.controller.inference.plan import make_plan
+from specinference.controller.inference.plan import Findings, make_plan
 from specinference.controller.inference.preflight import Validation
 from specinference.controller.routing.decision import Backend, Situation
 from specinference.controller.routing.situation import with_notes
@@ -25,7 +26,11 @@ def pod(name, *, is_ready=True, restarts=0, since=NOON):
         "conditions": [{"type": "Ready", "status": str(is_ready), "lastTransitionTime": since}],
         "containerStatuses": [{"name": "vllm", "restartCount": restarts}],
     }
-    return {"metadata": {"name": name, "uid": name, "labels": {}}, "status": status}
+    return {
+        "metadata": {"name": name, "uid": name, "labels": {}},
+        "spec": {"nodeName": "node"},
+        "status": status,
+    }
 
 
 def running(variant, replicas=1, *, settings=None, pods=None, **notes):
@@ -76,7 +81,7 @@ class Scene:
             {each: state.notes for each, state in self.states.items()},
         )
         self.plan = make_plan(
-            self.pair, self.validation, self.states, self.situation, self.situation.borrowed_by, now
+            self.pair, self.validation, self.states, self.situation, Findings(self.situation.borrowed_by), now
         )
 
     @property

@@ -1,8 +1,8 @@
 import pytest
 
 from specinference.api.inference_status import Phase
+from specinference.controller.common.phases import progress_of
 from specinference.controller.common.variants import VariantState
-from specinference.controller.inference.phases import progress_of
 
 ROLLED_OUT = {"metadata": {"generation": 1}, "status": {"observedGeneration": 1}}
 

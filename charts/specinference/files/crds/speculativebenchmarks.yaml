@@ -50,6 +50,14 @@ spec:
       type: string
       jsonPath: .status.progress
       priority: 0
+    - name: In force
+      type: string
+      jsonPath: .status.inForce.verdict
+      priority: 1
+    - name: Measured
+      type: date
+      jsonPath: .status.inForce.completionTime
+      priority: 1
     - name: Reason
       type: string
       jsonPath: .status.conditions[?(@.type=="Ready")].reason
@@ -358,6 +366,30 @@ spec:
                 - name
                 type: object
                 description: Take the baseline of this other SpeculativeInference. It must have the same sharedHash.
+              pods:
+                enum:
+                - Shared
+                - Dedicated
+                type: string
+                description: Shared, the default, measures the pair's own pods. Dedicated starts two of its own
+                  for each run.
+              placementTimeout:
+                maxLength: 32
+                pattern: ^([0-9]{1,6}(\.[0-9]{1,3})?(h|m|s))+$
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration from 1s to 168h, such as 90s, 20m or 1h30m
+                  rule: duration(self) >= duration('1s') && duration(self) <= duration('168h')
+                description: With Dedicated, how long a pod may wait for a node and its image. By default maxDuration.
+              schedule:
+                maxLength: 200
+                type: string
+                x-kubernetes-validations:
+                - message: must be five cron fields in UTC, as in 0 3 * * 0, or one of @hourly, @daily, @weekly,
+                    @monthly
+                  rule: self.matches(r'^\s*(@hourly|@daily|@weekly|@monthly|(\S+\s+){4}\S+)\s*$')
+                description: 'Run again at these times: five cron fields in UTC, or @hourly, @daily, @weekly or
+                  @monthly.'
               workloads:
                 default:
                 - name: predictable
@@ -554,6 +586,12 @@ spec:
             - fieldPath: .maxConcurrency
               message: 'means nothing without slo: add that, or remove this'
               rule: '!has(self.maxConcurrency) || has(self.slo)'
+            - fieldPath: .pods
+              message: 'Dedicated starts both variants of one pair: use inferenceRef alone, or Shared'
+              rule: '!(has(self.pods) && self.pods == ''Dedicated'') || !(has(self.services) || has(self.baselineRef))'
+            - fieldPath: .placementTimeout
+              message: 'means nothing without pods: Dedicated: add that, or remove this'
+              rule: '!has(self.placementTimeout) || has(self.pods) && self.pods == ''Dedicated'''
             description: What you want. The operator never writes it.
           status:
             properties:
@@ -885,6 +923,67 @@ spec:
                 format: date-time
                 type: string
                 description: When the result was stored.
+              inForce:
+                properties:
+                  verdict:
+                    enum:
+                    - Faster
+                    - Slower
+                    - NoDifference
+                    - Mixed
+                    - Inconclusive
+                    - Invalid
+                    type: string
+                    description: The last conclusive verdict on these settings.
+                  speedup:
+                    description: That run's overall speed-up.
+                    properties:
+                      value:
+                        type: number
+                      low:
+                        type: number
+                      high:
+                        type: number
+                    required:
+                    - value
+                    - low
+                    - high
+                    type: object
+                  capacityRatio:
+                    description: With slo, what a speculative pod carried within it, over a baseline pod.
+                    properties:
+                      value:
+                        type: number
+                      low:
+                        type: number
+                      high:
+                        type: number
+                    required:
+                    - value
+                    - low
+                    - high
+                    type: object
+                  result:
+                    description: The ConfigMap that holds its result.json.
+                    type: string
+                  completionTime:
+                    description: When it was stored.
+                    format: date-time
+                    type: string
+                required:
+                - verdict
+                - result
+                - completionTime
+                type: object
+                description: The result that Auto follows. It stays while another run is under way, fails or is
+                  not conclusive.
+              nextRunTime:
+                format: date-time
+                type: string
+                description: When the schedule starts the next run.
+              rerun:
+                type: string
+                description: The value of the annotation specinference.io/rerun that this status is about.
             type: object
             description: What the operator sees.
             default:

@@ -71,7 +71,7 @@ def _not_ready(inference: SpeculativeInference, variant: Variant) -> Health:
     if inference.status.borrowed_by and variant is Variant.SPECULATIVE:
         message = f"Waiting for the SpeculativeTuning {inference.status.borrowed_by} to give {subject} back."
     elif status and status.phase is Phase.SCALED_TO_ZERO:
-        message = f"Waiting for a pod of {subject}: set its replicas.{variant} to 1."
+        message = f"Waiting for a pod of {subject}: set its replicas.{variant} to 1, or pods: Dedicated here."
     else:
         message = f"Waiting for {subject} to be ready."
     return reconciling(Reason.WAITING_FOR_PODS, message)

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from specinference.api import names
 from specinference.api.base import Manifest, digest
 from specinference.api.jobs import JobError, as_sentence
+from specinference.api.profiles import Variant
 from specinference.api.reasons import Reason
 from specinference.api.resources import SpeculativeBenchmark
 from specinference.api.results import BenchmarkResult, Crash
@@ -17,19 +18,21 @@ from specinference.controller.benchmark import disturbances
 from specinference.controller.benchmark.arms import Arms
 from specinference.controller.benchmark.disturbances import MeasuredPod
 from specinference.controller.benchmark.plan import benchmark_plan, services_plan
+from specinference.controller.benchmark.reruns import rerun_of
 from specinference.controller.benchmark.services import ServiceArms
 from specinference.controller.common import jobs, retries
 from specinference.controller.common.context import Context
 from specinference.controller.common.crashes import diagnosis
 from specinference.controller.common.revision import Hashes
-from specinference.controller.runtime.clock import seconds_since
+from specinference.controller.runtime.clock import seconds_since, timestamp
 from specinference.manifests.jobs import benchmark_job, services_job
 from specinference.manifests.parts import annotated
-from specinference.manifests.revisions import stable_digest
+from specinference.manifests.revisions import benchmark_hash
 
 JOB_NAME = r"run-\d+-[0-9a-f]{6}-\d"
 State = jobs.Running | jobs.Finished[BenchmarkResult] | JobError
 _CRASH_ANNOTATION = f"{names.GROUP}/crash"
+_STARTED_ANNOTATION = f"{names.GROUP}/started"
 _NOTICE_SECONDS = 20
 """The Job and the kubelet each notice a crash within this time of the other."""
 _VOIDED = JobError(
@@ -44,8 +47,28 @@ class Run:
     number: int
 
     def job_names(self) -> list[str]:
-        inputs = digest([stable_digest(self.benchmark.spec), self.hashes, self.benchmark.metadata.uid], 6)
-        return retries.attempt_names(self.benchmark.name, f"run-{self.number}-{inputs}")
+        return retries.attempt_names(self.benchmark.name, f"run-{self._id}")
+
+    def dedicated_name(self, variant: Variant) -> str:
+        return names.child_name(self.benchmark.name, f"{variant}-{self._id}")
+
+    @property
+    def _id(self) -> str:
+        inputs = [benchmark_hash(self.benchmark.spec), self.hashes, self.benchmark.metadata.uid]
+        rerun = rerun_of(self.benchmark)
+        return f"{self.number}-{digest([*inputs, rerun] if rerun else inputs, 6)}"
+
+
+def marked_as_started(job: Manifest) -> Manifest:
+    """Notes the time by our own clock, which found the schedule due. The API server's may be behind."""
+    return annotated(job, {_STARTED_ANNOTATION: timestamp()})
+
+
+def started_at(job: Manifest) -> str:
+    started: str = (
+        job["metadata"].get("annotations", {}).get(_STARTED_ANNOTATION, job["metadata"]["creationTimestamp"])
+    )
+    return started
 
 
 async def start(run: Run, job_name: str, arms: Arms | ServiceArms, context: Context) -> None:
@@ -58,7 +81,7 @@ async def start(run: Run, job_name: str, arms: Arms | ServiceArms, context: Cont
     else:
         plan = benchmark_plan(benchmark, run.hashes, job_name, arms)
         job, measured = benchmark_job(job_name, benchmark, arms.inference.spec, plan, image), arms
-    await context.children.apply(annotated(job, disturbances.annotation_for(measured)))
+    await context.children.apply(marked_as_started(annotated(job, disturbances.annotation_for(measured))))
 
 
 async def follow(job: Manifest, context: Context, earlier_crashes: Sequence[Crash] = ()) -> State:

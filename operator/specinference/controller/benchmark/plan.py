@@ -14,7 +14,6 @@ from specinference.api.workloads import MAX_CONCURRENCY
 from specinference.controller.benchmark.arms import Arms
 from specinference.controller.benchmark.services import ServiceArms
 from specinference.controller.common import pods
-from specinference.controller.common.pairs import url_of
 from specinference.controller.common.revision import Hashes
 from specinference.engines.checks import small_batch_warning
 from specinference.engines.corrections import pending
@@ -36,8 +35,8 @@ def benchmark_plan(
     return BenchmarkPlan(
         **_asked(benchmark, job_name, usual_loads=(1, min(engine.max_num_seqs, MAX_CONCURRENCY))),
         inference=inference.name,
-        baseline_url=url_of(arms.baseline),
-        speculative_url=url_of(arms.speculative),
+        baseline_url=pods.url_of(arms.baseline),
+        speculative_url=pods.url_of(arms.speculative),
         model=inference.spec.served_name(inference.name),
         profile=inference.spec.profile,
         method=inference.spec.method or speculation.method,

@@ -40,7 +40,7 @@ def _seniority(benchmark: SpeculativeBenchmark) -> tuple[str, str]:
 def _is_due(benchmark: SpeculativeBenchmark, view: View) -> bool:
     """Tells whether it needs a run and could start one. One that cannot holds up nobody."""
     hashes, status = find_hashes(benchmark, view), benchmark.status
-    if hashes is None or benchmark.metadata.deletion_timestamp:
+    if hashes is None or benchmark.spec.is_dedicated or benchmark.metadata.deletion_timestamp:
         return False
     if benchmark.spec.services:  # only its own reconcile can see them
         state = status.condition(READY)

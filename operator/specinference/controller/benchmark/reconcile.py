@@ -1,18 +1,20 @@
 """The reconcile of a SpeculativeBenchmark shows the stored result if it is current, else moves a run on."""
 
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from specinference.api import names
 from specinference.api.base import Manifest
 from specinference.api.benchmark import BenchmarkPhase, BenchmarkStatus, RunRecord
 from specinference.api.jobs import JobError
 from specinference.api.kinds import Kind
+from specinference.api.profiles import Variant
 from specinference.api.reasons import Reason
 from specinference.api.resources import SpeculativeBenchmark
 from specinference.api.results import Crash
 from specinference.api.workloads import Verdict
-from specinference.controller.benchmark import attempts
-from specinference.controller.benchmark.arms import find_arms, find_hashes
+from specinference.controller.benchmark import attempts, dedicated, reruns
+from specinference.controller.benchmark.arms import Arms, find_arms, find_hashes
 from specinference.controller.benchmark.attempts import Run
 from specinference.controller.benchmark.queueing import is_next
 from specinference.controller.benchmark.records import (
@@ -22,7 +24,7 @@ from specinference.controller.benchmark.records import (
     next_number,
     result_config_map,
 )
-from specinference.controller.benchmark.services import find_services
+from specinference.controller.benchmark.services import ServiceArms, find_services
 from specinference.controller.common import jobs, retries
 from specinference.controller.common.accounts import account_refusal
 from specinference.controller.common.context import Context
@@ -36,7 +38,18 @@ from specinference.controller.common.result import (
     reconciling,
 )
 from specinference.controller.common.revision import Hashes
-from specinference.controller.common.verdicts import records_in, result_labels, result_name
+from specinference.controller.common.variants import read_variant
+from specinference.controller.common.verdicts import (
+    in_force,
+    record_in_force,
+    records_in,
+    result_labels,
+    result_name,
+)
+from specinference.controller.runtime.clock import timestamp
+
+_MAX_SLEEP_SECONDS = 300
+"""A timer does not notice that the wall clock has been set."""
 
 
 async def reconcile(benchmark: SpeculativeBenchmark, context: Context) -> Result[BenchmarkStatus]:
@@ -47,13 +60,23 @@ async def reconcile(benchmark: SpeculativeBenchmark, context: Context) -> Result
             await _sweep_jobs(benchmark, [], context)  # a run on an earlier pair must not go on
         return _without_pair(benchmark, context)
 
-    await _prune(records, hashes, context)
-    if record := current_record(benchmark, records, hashes):
-        await _sweep_jobs(benchmark, [], context)
-        return _complete(record)
+    # While an edit is verified, the pods run other hashes than those that are measured.
+    running = read_variant(benchmark.spec.speculative_name, Variant.SPECULATIVE, context.view).hashes
+    await _prune(expired(records, hashes, running), context)
+    result = await _move_on(Run(benchmark, hashes, next_number(records)), records, context)
+    standing = record_in_force(await _stored_runs(benchmark, context), hashes)
+    status = result.status.but(in_force=standing and in_force(standing), rerun=reruns.rerun_of(benchmark))
+    return replace(result, status=status)
 
-    run = Run(benchmark, hashes, next_number(records))
-    made = await _sweep_jobs(benchmark, run.job_names(), context)
+
+async def _move_on(run: Run, records: list[RunRecord], context: Context) -> Result[BenchmarkStatus]:
+    benchmark = run.benchmark
+    if record := current_record(benchmark, records, run.hashes):
+        await _sweep_jobs(benchmark, [], context)
+        return _scheduled(benchmark, record.started_at or record.stored_at, _complete(record))
+
+    await _sweep_jobs(benchmark, [*run.job_names(), *map(run.dedicated_name, Variant)], context)
+    made = await retries.attempts_made(run.job_names(), context)
     if not made:
         return await _start(run, 1, context)
 
@@ -68,12 +91,13 @@ async def reconcile(benchmark: SpeculativeBenchmark, context: Context) -> Result
     if isinstance(state, JobError):
         crash = attempts.crash_of(job) or earlier_crash
         return _recalling(crash, await _after_failure(run, attempt, job, state, context))
-    record = new_record(benchmark, state.result, records, hashes)
+    record = new_record(benchmark, state.result, records, run.hashes, attempts.started_at(job))
     await context.children.apply(result_config_map(benchmark, record, state.result))
-    return _complete(record)
+    return _scheduled(benchmark, attempts.started_at(job), _complete(record))
 
 
 async def _reconcile_invalid(problem: Health, context: Context) -> Result[BenchmarkStatus]:
+    await dedicated.release(context)
     return interrupted(SpeculativeBenchmark.status_of(context.live), problem)
 
 
@@ -85,19 +109,16 @@ async def _stored_runs(benchmark: SpeculativeBenchmark, context: Context) -> lis
     return [record for record in found if await context.children.adopt(Kind.CONFIG_MAP, result_name(record))]
 
 
-async def _prune(records: list[RunRecord], hashes: Hashes, context: Context) -> None:
-    for record in expired(records, hashes):
+async def _prune(records: list[RunRecord], context: Context) -> None:
+    for record in records:
         if old := context.view.get(Kind.CONFIG_MAP, result_name(record)):
             with context.attempt():
                 await context.children.delete(old)
 
 
-async def _sweep_jobs(
-    benchmark: SpeculativeBenchmark, job_names: list[str], context: Context
-) -> dict[int, Manifest]:
-    """Deletes the Jobs of other runs, and returns this run's by attempt."""
-    await context.sweep(Kind.JOB, names.benchmark_labels(benchmark.name), attempts.JOB_NAME, but=job_names)
-    return await retries.attempts_made(job_names, context)
+async def _sweep_jobs(benchmark: SpeculativeBenchmark, kept: list[str], context: Context) -> None:
+    for pattern in (attempts.JOB_NAME, dedicated.JOB_NAME):
+        await context.sweep(Kind.JOB, names.benchmark_labels(benchmark.name), pattern, but=kept)
 
 
 async def _start(run: Run, attempt: int, context: Context) -> Result[BenchmarkStatus]:
@@ -106,16 +127,16 @@ async def _start(run: Run, attempt: int, context: Context) -> Result[BenchmarkSt
         refusal := account_refusal(spec.pod.service_account_name if spec.pod else None, context)
     ):
         return Result(_status(BenchmarkPhase.FAILED, run.hashes), refusal)
-    arms = (
-        await find_services(spec.services, context)
-        if spec.services
-        else find_arms(run.benchmark, context.view)
-    )
+    arms = await _find_arms(run, attempt, context)
+    if isinstance(arms, dedicated.GivenUp):
+        return await _failed(run, attempt, arms.job, arms.error, context)
     if isinstance(arms, Health):
-        poll = jobs.POLL_SECONDS if spec.services else None  # no watch reports on a user's own Services
-        return Result(_status(BenchmarkPhase.WAITING, run.hashes), arms, requeue_after=poll)
+        # No watch reports on a user's own Services, or that a pod has waited for too long.
+        poll = jobs.POLL_SECONDS if spec.services or spec.is_dedicated else None
+        health = health_after(context.errors) or arms
+        return Result(_status(BenchmarkPhase.WAITING, run.hashes), health, requeue_after=poll)
     async with jobs.baseline_lock(baseline, context.view):
-        if not is_next(run.benchmark, context.view):
+        if not (spec.is_dedicated or is_next(run.benchmark, context.view)):
             message = f"Waiting for its turn on the baseline of {baseline}."
             return Result(_status(BenchmarkPhase.WAITING, run.hashes), reconciling(Reason.QUEUED, message))
         with context.attempt():
@@ -125,15 +146,49 @@ async def _start(run: Run, attempt: int, context: Context) -> Result[BenchmarkSt
     return Result(_status(BenchmarkPhase.WAITING, run.hashes), health)
 
 
+async def _find_arms(
+    run: Run, attempt: int, context: Context
+) -> Arms | ServiceArms | Health | dedicated.GivenUp:
+    spec = run.benchmark.spec
+    if spec.services:
+        return await find_services(spec.services, context)
+    if spec.is_dedicated:
+        return await dedicated.find_arms(run, attempt, context)
+    return find_arms(run.benchmark, context.view)
+
+
 async def _after_failure(
     run: Run, attempt: int, job: Manifest, error: JobError, context: Context
 ) -> Result[BenchmarkStatus]:
-    if health := retries.giving_up(error, attempt, names.benchmark_labels(run.benchmark.name)):
-        return Result(_status(BenchmarkPhase.FAILED, run.hashes), health)
+    if retries.is_last(error, attempt):
+        await dedicated.release(context)
+        return await _failed(run, attempt, job, error, context)
     if pause := retries.pause_left(job):
         health = reconciling(error.reason, f"{error.message} The run starts again.")
         return Result(_status(BenchmarkPhase.WAITING, run.hashes), health, requeue_after=pause)
     return await _start(run, attempt + 1, context)
+
+
+async def _failed(
+    run: Run, attempt: int, job: Manifest, error: JobError, context: Context
+) -> Result[BenchmarkStatus]:
+    """Reports a run that has given up. Its Jobs say so, until the schedule is due again."""
+    benchmark, started_at = run.benchmark, attempts.started_at(job)
+    if reruns.is_due(benchmark, started_at, datetime.now(UTC)):
+        await _sweep_jobs(benchmark, [], context)
+        health = reconciling(Reason.QUEUED, "The schedule is due, so the run starts afresh.")
+        return Result(_status(BenchmarkPhase.WAITING, run.hashes), health)
+    health = retries.given_up(error, attempt, names.benchmark_labels(benchmark.name))
+    return _scheduled(benchmark, started_at, Result(_status(BenchmarkPhase.FAILED, run.hashes), health))
+
+
+def _scheduled(
+    benchmark: SpeculativeBenchmark, last_start: str, result: Result[BenchmarkStatus]
+) -> Result[BenchmarkStatus]:
+    if (due := reruns.next_run(benchmark, last_start)) is None:
+        return result
+    sleep = min(max((due - datetime.now(UTC)).total_seconds(), 0), _MAX_SLEEP_SECONDS)
+    return replace(result, status=result.status.but(next_run_time=timestamp(due)), requeue_after=sleep)
 
 
 def _recalling(crash: Crash | None, result: Result[BenchmarkStatus]) -> Result[BenchmarkStatus]:

@@ -1,7 +1,9 @@
 """This module makes the record of a run, and says which results replace a verdict and which are kept."""
 
+from datetime import UTC, datetime
+
 from specinference.api import names
-from specinference.api.base import Manifest
+from specinference.api.base import Manifest, digest
 from specinference.api.benchmark import RunRecord, ScenarioSummary
 from specinference.api.fidelity import FidelitySummary, FidelityVerdict
 from specinference.api.kinds import Kind
@@ -9,12 +11,13 @@ from specinference.api.profiles import Variant
 from specinference.api.resources import SpeculativeBenchmark
 from specinference.api.results import MAX_ERROR_RATE, MAX_LENGTH_FACTOR, BenchmarkResult, Ratio, Scenario
 from specinference.api.workloads import Verdict
+from specinference.controller.benchmark import reruns
 from specinference.controller.common import verdicts
 from specinference.controller.common.revision import Hashes
-from specinference.controller.common.verdicts import hashes_of
+from specinference.controller.common.verdicts import hashes_of, record_in_force, was_conclusive
 from specinference.controller.runtime.clock import timestamp
 from specinference.manifests.parts import child
-from specinference.manifests.revisions import stable_digest
+from specinference.manifests.revisions import benchmark_hash
 
 _KEPT_RUNS = 3
 
@@ -22,13 +25,13 @@ _KEPT_RUNS = 3
 def current_record(
     benchmark: SpeculativeBenchmark, records: list[RunRecord], hashes: Hashes
 ) -> RunRecord | None:
-    """Returns the last run, if it was of this spec on these settings."""
-    is_current = (
-        records
-        and hashes_of(records[-1]) == hashes
-        and records[-1].spec_hash == stable_digest(benchmark.spec)
-    )
-    return records[-1] if is_current else None
+    """Returns the last run, if it was of this spec on these settings, and no other is due."""
+    if not records:
+        return None
+    last = records[-1]
+    is_stale = (hashes_of(last), last.spec_hash) != (hashes, benchmark_hash(benchmark.spec))
+    is_due = reruns.is_due(benchmark, last.started_at or last.stored_at, datetime.now(UTC))
+    return None if is_stale or is_due or reruns.is_requested(benchmark, last) else last
 
 
 def next_number(records: list[RunRecord]) -> int:
@@ -61,19 +64,18 @@ def _blames_speculation(scenario: Scenario) -> bool:
     )
 
 
-def expired(records: list[RunRecord], hashes: Hashes | None) -> list[RunRecord]:
-    """Returns the runs to delete: all but the latest, the last conclusive one, and the one in force."""
-    conclusive = [record for record in records if _was_conclusive(record)]
-    in_force = [record for record in conclusive if hashes_of(record) == hashes]
-    return [record for record in records[:-_KEPT_RUNS] if record not in conclusive[-1:] + in_force[-1:]]
-
-
-def _was_conclusive(record: RunRecord) -> bool:
-    return record.verdict is record.standing_verdict if record.conclusive is None else record.conclusive
+def expired(records: list[RunRecord], *in_use: Hashes | None) -> list[RunRecord]:
+    """Returns the runs to delete: all but the latest, the last conclusive one, and those in force."""
+    kept = [*list(filter(was_conclusive, records))[-1:], *(record_in_force(records, each) for each in in_use)]
+    return [record for record in records[:-_KEPT_RUNS] if record not in kept]
 
 
 def new_record(
-    benchmark: SpeculativeBenchmark, result: BenchmarkResult, records: list[RunRecord], hashes: Hashes
+    benchmark: SpeculativeBenchmark,
+    result: BenchmarkResult,
+    records: list[RunRecord],
+    hashes: Hashes,
+    started_at: str | None = None,
 ) -> RunRecord:
     conclusive = is_conclusive(result)
     is_cleared = conclusive and result.verdict is not Verdict.INVALID
@@ -94,10 +96,14 @@ def new_record(
     return RunRecord(
         benchmark=benchmark.name,
         number=next_number(records),
-        spec_hash=stable_digest(benchmark.spec),
+        spec_hash=benchmark_hash(benchmark.spec),
         shared_hash=hashes.shared,
         speculation_hash=hashes.speculation,
         stored_at=timestamp(),
+        started_at=started_at,
+        rerun=reruns.rerun_of(benchmark),
+        was_requested=reruns.is_requested(benchmark, records[-1] if records else None) or None,
+        prompts=digest(sorted(workload.digest for workload in result.workloads)),
         verdict=result.verdict,
         reason=result.reason,
         standing_verdict=result.verdict if conclusive else verdicts.verdict_in_force(records, hashes),

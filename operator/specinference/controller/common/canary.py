@@ -23,6 +23,14 @@ class Canary(Stored):
     since: str | None = None
     """The soak's clock starts when the front Service has been told."""
     failed_pod: str | None = None
+    cause: str | None = None
+    """This says why its pod never started."""
+
+    @property
+    def failure(self) -> str:
+        if self.failed_pod:
+            return f"Its pod {self.failed_pod} did not stay ready."
+        return self.cause or "It was scaled to 0."
 
     @classmethod
     def soaking(cls, ready_pods: list[Manifest]) -> Self:

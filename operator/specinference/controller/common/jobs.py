@@ -47,7 +47,7 @@ async def follow(
     job: Manifest, model: type[ResultT], context: Context
 ) -> Running | Finished[ResultT] | JobError:
     """Returns how the Job is doing. Its result goes when the Job does, so store it before deleting that."""
-    pod = _pod_of(job, context.view)
+    pod = pod_of(job, context.view)
     if ended_at(job) is None:
         return await _running(job, pod, context)
     line = await _last_line(job, pod, context) if pod else JobLine()
@@ -75,7 +75,7 @@ def baseline_is_busy(baseline: str, view: View) -> bool:
     return any(ended_at(job) is None for job in jobs) or any(not pods.has_ended(pod) for pod in running)
 
 
-def _pod_of(job: Manifest, view: View) -> Manifest | None:
+def pod_of(job: Manifest, view: View) -> Manifest | None:
     ours = {name: value for name, value in job["metadata"]["labels"].items() if name.startswith(GROUP)}
     selective_first = dict(sorted(ours.items(), key=lambda label: label[0] == ROLE_LABEL))
     candidates = view.labelled(Kind.POD, selective_first | {_JOB_NAME_LABEL: job["metadata"]["name"]})
@@ -87,15 +87,20 @@ def _pod_of(job: Manifest, view: View) -> Manifest | None:
     return max(owned, key=lambda pod: pod["metadata"]["creationTimestamp"], default=None)
 
 
+def why_no_pod(job: Manifest) -> Obstacle | None:
+    """Returns None while the Job is too young to have one."""
+    if seconds_since(job["metadata"]["creationTimestamp"]) < _POD_PATIENCE_SECONDS:
+        return None
+    message = (
+        "The Job has no pod. Check pod.serviceAccountName and the namespace's quota; "
+        f"`kubectl describe job {job['metadata']['name']}` has the cause."
+    )
+    return Obstacle(Reason.POD_NOT_CREATED, message)
+
+
 async def _running(job: Manifest, pod: Manifest | None, context: Context) -> Running:
     if pod is None:
-        if seconds_since(job["metadata"]["creationTimestamp"]) < _POD_PATIENCE_SECONDS:
-            return Running()
-        message = (
-            "The Job has no pod. Check pod.serviceAccountName and the namespace's quota; "
-            f"`kubectl describe job {job['metadata']['name']}` has the cause."
-        )
-        return Running(obstacle=Obstacle(Reason.POD_NOT_CREATED, message))
+        return Running(obstacle=why_no_pod(job))
     if pod.get("status", {}).get("phase") != "Running":
         return Running(obstacle=pods.obstacle(pod))
     try:

@@ -2,7 +2,7 @@
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from specinference.api.inference_status import BOTH, InferenceStatus
+from specinference.api.inference_status import BOTH, InferenceStatus, Live
 from specinference.api.kinds import Kind
 from specinference.api.profiles import Variant
 from specinference.api.status import READY, STALLED, Status
@@ -16,6 +16,7 @@ DURATION = Histogram("specinference_reconcile_duration_seconds", "How long a rec
 QUEUE_DEPTH = Gauge("specinference_workqueue_depth", "Resources that wait for a worker.")
 ROUTES = Counter("specinference_routes", "Runs of the route step.", ["result"])
 ROUTE_DURATION = Histogram("specinference_route_duration_seconds", "How long the route step took.")
+SIDECAR_READS = Counter("specinference_guard_reads", "Readings of a sidecar by the guard.", ["result"])
 LEADER = Gauge("specinference_leader", "1 on the replica that leads.")
 HEARTBEAT = Gauge(
     "specinference_last_heartbeat_timestamp_seconds", "When the workers were last seen healthy."
@@ -27,6 +28,12 @@ _SERVING = Gauge(
     "1 for each variant behind the front Service.",
     ["resource_namespace", "inference", "variant"],
 )
+_PAIR = ["resource_namespace", "inference"]
+_TOKENS_PER_STEP = Gauge(
+    "specinference_live_tokens_per_step", "On real traffic, over the guard's window.", _PAIR
+)
+_BREAK_EVEN = Gauge("specinference_live_break_even", "The tokens per step at which speculation pays.", _PAIR)
+_WITHDRAWN = Gauge("specinference_verdict_withdrawn", "1 while the guard has withdrawn the verdict.", _PAIR)
 
 
 def record(key: Key, status: Status) -> None:
@@ -35,6 +42,7 @@ def record(key: Key, status: Status) -> None:
     if isinstance(status, InferenceStatus):
         for variant in Variant:
             _SERVING.labels(key.namespace, key.name, variant).set(status.serving in (variant, BOTH))
+        _record_live(key, status.live)
 
 
 def forget(key: Key) -> None:
@@ -43,3 +51,18 @@ def forget(key: Key) -> None:
     if key.kind is Kind.INFERENCE:
         for variant in Variant:
             _SERVING.remove(key.namespace, key.name, variant)
+        _record_live(key, None)
+
+
+def _record_live(key: Key, live: Live | None) -> None:
+    """A figure that is not known has no series, so that a panel shows a gap and not a zero."""
+    values = {
+        _TOKENS_PER_STEP: live.tokens_per_step if live else None,
+        _BREAK_EVEN: live.break_even if live else None,
+        _WITHDRAWN: live.withdrawn_since is not None if live else None,
+    }
+    for gauge, value in values.items():
+        if value is None:
+            gauge.remove(key.namespace, key.name)
+        else:
+            gauge.labels(key.namespace, key.name).set(value)

@@ -5,7 +5,6 @@ from pydantic import ValidationError
 from specinference.api.base import Manifest
 from specinference.api.inference_status import Phase
 from specinference.api.kinds import Kind
-from specinference.api.names import ENGINE_PORT
 from specinference.api.profiles import Variant
 from specinference.api.reasons import Reason
 from specinference.api.resources import SpeculativeInference
@@ -36,12 +35,6 @@ def ready_pod(inference: SpeculativeInference, variant: Variant, view: View) -> 
     if not (status.up_to_date or _waits_for_the_borrower(inference, state)):
         return None
     return next((pod for pod in state.ready_pods if pod["status"].get("podIP")), None)
-
-
-def url_of(pod: Manifest) -> str:
-    """Returns the pod's own address. Its Service will not do: counters are a pod's own."""
-    address = pod["status"]["podIP"]
-    return f"http://{f'[{address}]' if ':' in address else address}:{ENGINE_PORT}"
 
 
 def _waits_for_the_borrower(inference: SpeculativeInference, state: VariantState) -> bool:

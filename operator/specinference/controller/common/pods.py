@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from specinference.api.base import Manifest
 from specinference.api.jobs import JobLine
-from specinference.api.names import ENGINE_CONTAINER
+from specinference.api.names import ENGINE_CONTAINER, ENGINE_PORT
 from specinference.api.reasons import Reason
 from specinference.controller.runtime.clock import seconds_since
 
@@ -44,12 +44,27 @@ def is_leaving(pod: Manifest) -> bool:
     return "deletionTimestamp" in pod["metadata"]
 
 
+def is_draining(pod: Manifest) -> bool:
+    """Tells whether it is leaving, and within its grace period. On a node that is lost, it never goes."""
+    return is_leaving(pod) and seconds_since(pod["metadata"]["deletionTimestamp"]) < 0
+
+
+def is_placed(pod: Manifest) -> bool:
+    return bool(pod["spec"].get("nodeName"))
+
+
 def has_ended(pod: Manifest) -> bool:
     return pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
 
 
 def is_ready(pod: Manifest) -> bool:
     return condition_of(pod, "Ready").get("status") == "True" and not is_leaving(pod)
+
+
+def url_of(pod: Manifest, port: int = ENGINE_PORT) -> str:
+    """Returns the pod's own address. Its Service will not do: counters are a pod's own."""
+    address = pod["status"]["podIP"]
+    return f"http://{f'[{address}]' if ':' in address else address}:{port}"
 
 
 def containers(pod: Manifest) -> dict[str, Manifest]:
@@ -83,7 +98,7 @@ def last_words(container: Manifest) -> JobLine:
 
 
 def obstacle(pod: Manifest) -> Obstacle | None:
-    if not pod["spec"].get("nodeName"):
+    if not is_placed(pod):
         return _placement_obstacle(pod)
     for container in containers(pod).values():
         waiting = container.get("state", {}).get("waiting", {})

@@ -37,7 +37,7 @@ _MAX_BACKOFF_SECONDS = 15
 """No watch tells us when someone else's object is deleted, or a quota is raised."""
 _ORDINARY_PROGRESS = {
     *(Reason.CHECKING, Reason.PENDING, Reason.DOWNLOADING, Reason.COMPILING, Reason.LOADING),
-    *(Reason.UPDATING, Reason.SOAKING, Reason.SWITCHING),
+    *(Reason.UPDATING, Reason.SOAKING, Reason.SWITCHING, Reason.HANDOVER, Reason.VERIFYING),
     *(Reason.WAITING_FOR_PODS, Reason.QUEUED, Reason.RUNNING, Reason.REPLAYING, Reason.TRYING),
 }
 """Any other reason to be Reconciling is a failure that is being retried, and so worth a Warning."""

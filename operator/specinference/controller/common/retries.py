@@ -24,10 +24,11 @@ async def attempts_made(job_names: list[str], context: Context) -> dict[int, Man
     return {attempt: job for attempt, job in enumerate(jobs, 1) if job}
 
 
-def giving_up(error: JobError, attempt: int, job_labels: dict[str, str]) -> Health | None:
-    """Returns why the last attempt has been made, or None if another is to come."""
-    if error.curable and attempt < MAX_ATTEMPTS:
-        return None
+def is_last(error: JobError, attempt: int) -> bool:
+    return not error.curable or attempt >= MAX_ATTEMPTS
+
+
+def given_up(error: JobError, attempt: int, job_labels: dict[str, str]) -> Health:
     count = f" That was attempt {attempt} of {MAX_ATTEMPTS}." if error.curable else ""
     selector = ",".join(f"{label}={value}" for label, value in job_labels.items())
     remedy = f"To run again, edit the spec or `kubectl delete jobs -l {selector}`."

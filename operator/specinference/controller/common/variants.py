@@ -1,47 +1,18 @@
-"""This module reads what exists of a variant: its Deployment, our notes on that, and its pods."""
+"""This module reads what exists of a variant: its Deployment, the notes on that, and its pods."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from pydantic import ValidationError
-
 from specinference.api.base import Manifest
 from specinference.api.kinds import Kind
-from specinference.api.names import GROUP, LOSSY_ANNOTATION, PROFILE_LABEL, variant_name
+from specinference.api.names import LOSSY_ANNOTATION, PROFILE_LABEL, variant_name
 from specinference.api.profiles import Profile, Variant
 from specinference.controller.common import pods
-from specinference.controller.common.canary import Canary
-from specinference.controller.common.revision import Build, Revision
+from specinference.controller.common.notes import Notes
+from specinference.controller.common.revision import Build, Hashes, Revision
 from specinference.controller.common.watches import FOREIGN_FIELDS
 from specinference.controller.runtime.cache import View
 from specinference.manifests.model_pod import selector
-
-_BORROWED_BY_ANNOTATION = f"{GROUP}/borrowed-by"
-_CANARY_ANNOTATION = f"{GROUP}/canary"
-_RESTARTING_ANNOTATION = f"{GROUP}/restarting"
-
-
-@dataclass(frozen=True)
-class Notes:
-    """The converge step tells the route step these things, in a Deployment's annotations.
-
-    So they outlive the operator and a restore without status, and routing needs nothing but the cache.
-    """
-
-    is_restarting: bool = False
-    """This holds from just before its pods are replaced until all the new ones are ready."""
-    canary: Canary | None = None
-    borrowed_by: str | None = None
-    """This tuning has the variant's devices."""
-
-    def annotations(self) -> dict[str, str]:
-        values = {
-            _RESTARTING_ANNOTATION: "true" if self.is_restarting else None,
-            _CANARY_ANNOTATION: self.canary and self.canary.model_dump_json(exclude_none=True),
-            _BORROWED_BY_ANNOTATION: self.borrowed_by,
-        }
-        return {name: value for name, value in values.items() if value}
 
 
 @dataclass(frozen=True)
@@ -49,6 +20,8 @@ class VariantState:
     deployment: Manifest | None
     pods: list[Manifest]
     """Pods that are being deleted are left out."""
+    leaving: int = 0
+    """This many of those still hold their place on a node."""
 
     @cached_property
     def annotations(self) -> dict[str, str]:
@@ -58,17 +31,18 @@ class VariantState:
     def revision(self) -> Revision | None:
         return Revision.stored_in(self.annotations)
 
+    @property
+    def hashes(self) -> Hashes | None:
+        """These are the hashes that the speculative variant runs. The baseline has none."""
+        return self.revision.hashes if self.revision else None
+
     @cached_property
     def build(self) -> Build | None:
         return Build.stored_in(self.annotations)
 
     @cached_property
     def notes(self) -> Notes:
-        held, canary = self.annotations, None
-        if _CANARY_ANNOTATION in held:
-            with suppress(ValidationError):
-                canary = Canary.model_validate_json(held[_CANARY_ANNOTATION]).checked(self.pods)
-        return Notes(_RESTARTING_ANNOTATION in held, canary, held.get(_BORROWED_BY_ANNOTATION))
+        return Notes.stored_in(self.annotations, self.pods)
 
     @property
     def replicas(self) -> int:
@@ -86,6 +60,20 @@ class VariantState:
     def capacity(self) -> int:
         """This counts the ready pods, but not those that a lower `replicas` is about to take away."""
         return min(len(self.ready_pods), self.replicas) if self.deployment else len(self.ready_pods)
+
+    @cached_property
+    def live_pods(self) -> list[Manifest]:
+        return [pod for pod in self.pods if not pods.has_ended(pod)]
+
+    @property
+    def placed(self) -> int:
+        """This counts the pods that have a node, in the same way."""
+        return min(sum(map(pods.is_placed, self.live_pods)), self.replicas)
+
+    @property
+    def has_shrunk(self) -> bool:
+        """This tells whether the pods that a lower `replicas` took away are gone."""
+        return len(self.live_pods) <= self.replicas and not self.leaving
 
     @property
     def profiles(self) -> list[Profile]:
@@ -128,7 +116,8 @@ class VariantState:
 def read_variant(inference: str, variant: Variant, view: View) -> VariantState:
     own_pods = view.labelled(Kind.POD, selector(inference, variant))
     deployment = view.get(Kind.DEPLOYMENT, variant_name(inference, variant))
-    return VariantState(deployment, [pod for pod in own_pods if not pods.is_leaving(pod)])
+    staying = [pod for pod in own_pods if not pods.is_leaving(pod)]
+    return VariantState(deployment, staying, sum(map(pods.is_draining, own_pods)))
 
 
 def read_variants(inference: str, view: View) -> dict[Variant, VariantState]:

@@ -6,7 +6,8 @@ from pydantic import ValidationError
 
 from specinference.api import names
 from specinference.api.base import Manifest
-from specinference.api.benchmark import RunRecord
+from specinference.api.benchmark import InForce, RunRecord
+from specinference.api.inference import Traffic
 from specinference.api.kinds import Kind
 from specinference.api.workloads import Verdict
 from specinference.controller.common.revision import Hashes
@@ -44,6 +45,12 @@ def runs_by_benchmark(inference: str, view: View) -> dict[str, list[RunRecord]]:
     return runs
 
 
+def followed_runs(inference: str, traffic: Traffic, view: View) -> list[RunRecord]:
+    """Returns the stored runs of `traffic.benchmarkRef` on this pair."""
+    reference = traffic.benchmark_ref
+    return runs_by_benchmark(inference, view).get(reference.name, []) if reference else []
+
+
 def hashes_of(record: RunRecord) -> Hashes:
     return Hashes(record.shared_hash, record.speculation_hash)
 
@@ -52,6 +59,27 @@ def verdict_in_force(records: list[RunRecord], hashes: Hashes) -> Verdict | None
     """Returns the last conclusive verdict on these hashes."""
     return next(
         (record.standing_verdict for record in reversed(records) if hashes_of(record) == hashes), None
+    )
+
+
+def record_in_force(records: list[RunRecord], hashes: Hashes | None) -> RunRecord | None:
+    """Returns the run that gave that verdict."""
+    return next(
+        (each for each in reversed(records) if hashes_of(each) == hashes and was_conclusive(each)), None
+    )
+
+
+def was_conclusive(record: RunRecord) -> bool:
+    return record.verdict is record.standing_verdict if record.conclusive is None else record.conclusive
+
+
+def in_force(record: RunRecord) -> InForce:
+    return InForce(
+        verdict=record.verdict,
+        speedup=record.speedup,
+        capacity_ratio=record.capacity.ratio if record.capacity else None,
+        result=result_name(record),
+        completion_time=record.stored_at,
     )
 
 

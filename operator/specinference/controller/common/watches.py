@@ -10,14 +10,16 @@ from specinference.controller.runtime.cache import Cache, View
 from specinference.controller.runtime.lister import Scope
 
 _WATCHED = {
-    **dict.fromkeys((Kind.INFERENCE, Kind.BENCHMARK, Kind.TUNING), ""),
+    **dict.fromkeys((Kind.INFERENCE, Kind.BENCHMARK, Kind.TUNING, Kind.AUTOSCALER), ""),
     **dict.fromkeys(
-        (Kind.DEPLOYMENT, Kind.SERVICE, Kind.CONFIG_MAP, Kind.JOB, Kind.POD), f"{MANAGED_BY_LABEL}={MANAGER}"
+        (Kind.DEPLOYMENT, Kind.SERVICE, Kind.CONFIG_MAP, Kind.JOB, Kind.POD, Kind.DISRUPTION_BUDGET),
+        f"{MANAGED_BY_LABEL}={MANAGER}",
     ),
 }
 """Each kind has a label selector. The server does the filtering, so other teams' pods cost us nothing."""
 
 _INFERENCE_REF = "spec.inferenceRef"
+_SCALE_TARGET = "spec.scaleTargetRef"
 _OUR_ENTRY = [{"manager": MANAGER}]
 FOREIGN_FIELDS = "foreignFields"
 """A cached Deployment has this field, which says what others have added to its pods' spec."""
@@ -38,7 +40,14 @@ def referring_to(inference: str, kind: Kind, view: View) -> list[Manifest]:
     return view.where(kind, _INFERENCE_REF, inference)
 
 
+def autoscalers_on(deployment: str, view: View) -> list[str]:
+    found = view.where(Kind.AUTOSCALER, _SCALE_TARGET, f"{Kind.DEPLOYMENT}/{deployment}")
+    return [autoscaler["metadata"]["name"] for autoscaler in found]
+
+
 def _index(manifest: Manifest) -> dict[str, str]:
+    if target := manifest.get("spec", {}).get("scaleTargetRef"):
+        return {_SCALE_TARGET: f"{target['kind']}/{target['name']}"}
     labels = manifest["metadata"].get("labels", {})
     fields = {name: labels[name] for name in labels if name.startswith(GROUP)}
     reference = manifest.get("spec", {}).get("inferenceRef")
@@ -48,6 +57,10 @@ def _index(manifest: Manifest) -> dict[str, str]:
 def _trim(manifest: Manifest) -> Manifest:
     """Drops the bulk that no reconcile reads."""
     kind = Kind.of(manifest)
+    if kind is Kind.AUTOSCALER:  # nearly all are other teams'
+        metadata = _without(manifest["metadata"], "managedFields", "annotations", "labels")
+        spec = {"scaleTargetRef": manifest["spec"]["scaleTargetRef"]}
+        return _without(manifest, "status") | {"metadata": metadata, "spec": spec}
     managed_fields = manifest["metadata"].get("managedFields", [])
     kept = manifest | {"metadata": _without(manifest["metadata"], "managedFields")}
     if any(entry["manager"] == MANAGER and "subresource" not in entry for entry in managed_fields):

@@ -1,7 +1,8 @@
 """This module applies the children of a pair. Each write is tried, whatever has become of the others."""
 
+from specinference.api.base import seconds
 from specinference.api.kinds import Kind
-from specinference.api.names import variant_name
+from specinference.api.names import INFERENCE_LABEL, variant_name
 from specinference.api.profiles import Variant
 from specinference.api.reasons import Reason
 from specinference.controller.common.context import Context
@@ -44,6 +45,15 @@ async def apply_services(pair: Pair, situation: Situation, context: Context) -> 
             await context.children.apply(manifest)
 
 
+async def apply_disruption_budget(pair: Pair, context: Context) -> None:
+    if pair.disruption is None:
+        labels = {INFERENCE_LABEL: pair.name}
+        await context.sweep(Kind.DISRUPTION_BUDGET, labels, manifests.BUDGET_SUFFIX, but=())
+        return
+    with context.attempt():
+        await context.children.apply(manifests.disruption_budget(pair.owner, pair.disruption))
+
+
 async def apply_claim_templates(pair: Pair, context: Context) -> None:
     for template in claim_templates(pair.inference) if pair.inference else ():
         with context.attempt():
@@ -75,13 +85,19 @@ async def apply_deployments(
 async def _apply_deployment(
     pair: Pair, variant: Variant, plan: Plan, state: VariantState, context: Context
 ) -> None:
-    build, inference = state.build, pair.inference
+    build, inference, first_pod = state.build, pair.inference, plan.notes[variant].first_pod
     if inference and variant in plan.update:
         build = Build.new(inference, variant, plan.targets[variant], context.settings.image)
+    elif first_pod and first_pod.has_failed:
+        build = Build.stored_in(first_pod.previous) or build
     if build is None:  # no spec has passed preflight yet
         return
     deadline = manifests.progress_deadline(inference) if inference else state.progress_deadline
     deployment = manifests.deployment_of(
         pair.owner, variant, build.template, plan.replicas[variant], deadline
     )
+    if first_pod and first_pod.holds_rollout:
+        deployment = manifests.holding(deployment, seconds(pair.rollout.soak))
+    if first_pod and plan.replicas[variant] == 1:  # or the only pod would go before the first has soaked
+        deployment = manifests.surging(deployment)
     await context.children.apply(annotated(deployment, build.annotations | plan.notes[variant].annotations()))

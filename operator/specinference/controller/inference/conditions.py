@@ -70,7 +70,7 @@ def is_expected_up(states: States, situation: Situation) -> bool:
 
 
 def _how_to_stay_up(variant: Variant, situation: Situation) -> str:
-    more = f"raise replicas.{variant}"
+    more = f"raise replicas.{'serving' if situation.backends[variant].is_carrying else variant}"
     if variant is Variant.BASELINE and (bar := why_speculative_may_not_serve(situation)):
         if bar.reason is Reason.ANSWERS_DIFFER:
             return f"{more}, since the speculative variant gives other answers and may not stand in"
@@ -85,12 +85,11 @@ def canary_passed(pair: Pair, states: States, rollout: RolloutPlan) -> Condition
     if rollout.is_without_canary:
         return condition(CANARY_PASSED, False, Reason.NO_CANARY, NO_CANARY)
     for variant, state in states.items():
-        if canary := state.notes.canary:
-            cause = (
-                f"its pod {canary.failed_pod} did not stay ready"
-                if canary.failed_pod
-                else "it was scaled to 0"
-            )
+        if state.notes.handover and state.notes.handover.failure:
+            return None
+        for canary in state.notes.canaries:
+            cause = f"{canary.failure[0].lower()}{canary.failure[1:].rstrip('.')}"
+            subject = f"the first new pod of the {variant}" if state.notes.first_pod else f"the {variant}"
             holds, reason, news = {
                 CanaryPhase.STARTING: (None, Reason.UPDATING, "starts with the new settings"),
                 CanaryPhase.SOAKING: (None, Reason.SOAKING, f"has to stay ready for {pair.rollout.soak}"),
@@ -101,7 +100,7 @@ def canary_passed(pair: Pair, states: States, rollout: RolloutPlan) -> Condition
                     f"has failed: {cause}. Correct or undo the edit",
                 ),
             }[canary.phase]
-            return condition(CANARY_PASSED, holds, reason, f"The canary, the {variant} variant, {news}.")
+            return condition(CANARY_PASSED, holds, reason, f"The canary, {subject} variant, {news}.")
     before = pair.status.condition(CANARY_PASSED)
     return before if before and before.reason in (Reason.PASSED, Reason.NO_CANARY) else None
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from specinference.api.base import Manifest
-from specinference.api.inference import Replicas, Rollout, Service
+from specinference.api.inference import Disruption, Replicas, Rollout, Service
 from specinference.api.inference_status import InferenceStatus
 from specinference.api.resources import Owner, SpeculativeInference
 from specinference.controller.common.controls import Controls, parse_alone
@@ -20,6 +20,7 @@ class Pair:
     rollout: Rollout
     status: InferenceStatus
     service: Service | None = None
+    disruption: Disruption | None = None
 
     @classmethod
     def of(cls, live: Manifest, inference: SpeculativeInference | None) -> Self:
@@ -31,6 +32,7 @@ class Pair:
             rollout=parse_alone(Rollout, live, "rollout"),
             status=inference.status if inference else SpeculativeInference.status_of(live),
             service=parse_alone(Service, live, "service"),
+            disruption=parse_alone(Disruption, live, "disruption") if "disruption" in live["spec"] else None,
         )
 
     @property

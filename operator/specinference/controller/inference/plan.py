@@ -1,12 +1,18 @@
 """The plan is what a reconcile will write to the Deployments, given the spec and what exists. Pure."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from specinference.api.base import seconds
+from specinference.api.inference_status import Phase
 from specinference.api.profiles import Variant
 from specinference.api.reasons import Reason
+from specinference.api.workloads import Verdict
+from specinference.controller.common.canary import CanaryPhase
+from specinference.controller.common.notes import FirstPod, Notes, Withdrawal
+from specinference.controller.common.phases import Progress
 from specinference.controller.common.revision import Hashes, Revision
-from specinference.controller.common.variants import Notes, VariantState
+from specinference.controller.common.variants import VariantState
+from specinference.controller.inference import first_pod, handover
 from specinference.controller.inference.pair import Pair
 from specinference.controller.inference.preflight import Validation
 from specinference.controller.inference.rollout import (
@@ -16,8 +22,26 @@ from specinference.controller.inference.rollout import (
     plan_no_update,
     plan_rollout,
 )
-from specinference.controller.routing.decision import Situation, decide, variants_in
+from specinference.controller.inference.verification import Verification
+from specinference.controller.routing.decision import Situation, decide, variants_in, wanted_variant
 from specinference.controller.routing.situation import with_notes
+
+States = dict[Variant, VariantState]
+SPECULATIVE = Variant.SPECULATIVE
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The findings are what a reconcile has learnt from other objects than the pair and its Deployments."""
+
+    borrowed_by: str | None = None
+    verification: Verification = field(default_factory=Verification)
+    withdrawal: Withdrawal | None = None
+    progress: dict[Variant, Progress] = field(default_factory=dict)
+    """This is read only for a pair with `replicas.serving`."""
+
+    def progress_of(self, variant: Variant) -> Progress:
+        return self.progress.get(variant, Progress(Phase.PENDING))
 
 
 @dataclass(frozen=True)
@@ -29,57 +53,116 @@ class Plan:
     rollout: RolloutPlan = field(default_factory=RolloutPlan)
     update: frozenset[Variant] = frozenset()
     """These get their target's template now."""
-    soak_seconds_left: float | None = None
+    soak: Soak | None = None
+    step: handover.Step | None = None
+    """This is the next step of a handover, if one is under way."""
+    verification: Verification = field(default_factory=Verification)
 
     @property
     def hashes(self) -> Hashes | None:
-        speculative = self.targets.get(Variant.SPECULATIVE)
+        speculative = self.targets.get(SPECULATIVE)
         return speculative.hashes if speculative else None
+
+    @property
+    def soak_seconds_left(self) -> float | None:
+        canaries = (canary for note in self.notes.values() for canary in note.canaries if canary.since)
+        return next(map(self.soak.seconds_left, canaries), None) if self.soak else None
 
 
 def make_plan(
-    pair: Pair,
-    validation: Validation,
-    states: dict[Variant, VariantState],
-    situation: Situation,
-    borrowed_by: str | None,
-    now: str,
+    pair: Pair, validation: Validation, states: States, situation: Situation, findings: Findings, now: str
 ) -> Plan:
     running = {variant: state.build.revision for variant, state in states.items() if state.build}
     if pair.controls.is_paused:
         replicas = {variant: state.replicas for variant, state in states.items()}
         return Plan(running, replicas, {variant: state.notes for variant, state in states.items()})
 
-    targets = validation.revisions if validation.passed else running
-    before = {
-        variant: _rollout_state(pair.replicas.of(variant), states[variant], targets.get(variant))
-        for variant in Variant
-    }
+    # An edit that waits for preflight or for its verification is no goal yet.
+    goals = validation.revisions if validation.passed and not findings.verification.obstacle else {}
+    outdated = {each for each in goals if not (each in running and running[each].runs_like(goals[each]))}
+    coming = findings.verification.verdict if SPECULATIVE in outdated else None
+    told = Notes(
+        borrowed_by=findings.borrowed_by,
+        next_verdict=_unless_faster(coming) if goals else states[SPECULATIVE].notes.next_verdict,
+        withdrawal=findings.withdrawal,
+    )
+    situation = replace(
+        situation, verdict=told.next_verdict or situation.verdict, is_withdrawn=bool(told.withdrawal)
+    )
     routing = decide(situation)
+    serving = variants_in(routing.serving)
     soak = Soak(seconds(pair.rollout.soak), now, is_routed=routing.serving == situation.selected)
-    # Traffic that is about to go back would make the wrong variant the canary.
-    if validation.passed and routing.reason is not Reason.RECOVERING:
-        rollout = plan_rollout(before, variants_in(routing.serving), soak)
+
+    sides = _sides(pair, states, situation, findings, outdated, is_faster=coming is Verdict.FASTER)
+    carrier, step = handover.plan(sides, soak)
+    replicas = step.replicas if step else pair.replicas.at_rest(carrier)
+    before = {each: _rollout_state(replicas[each], states[each], goals.get(each)) for each in Variant}
+    if step:
+        rollout = step.rollout
+    elif goals and routing.reason is not Reason.RECOVERING:
+        # Traffic that is about to go back would make the wrong variant the canary.
+        rollout = plan_rollout(before, serving, soak)
     else:
         rollout = plan_no_update(before, soak)
 
-    replicas = {variant: pair.replicas.of(variant) for variant in Variant}
-    if borrowed_by:
-        replicas[Variant.SPECULATIVE] = 0
+    is_handing_over = bool(step and step.note)
     notes = {
-        variant: Notes(
-            is_restarting=_is_restarting(states[variant], variant in rollout.due),
+        variant: replace(
+            told if variant is SPECULATIVE else Notes(),
+            is_restarting=_is_restarting(state, variant in rollout.due),
             canary=rollout.canaries.get(variant),
-            borrowed_by=borrowed_by if variant is Variant.SPECULATIVE else None,
+            is_carrying=is_handing_over or (variant is carrier and pair.replicas.serving is not None),
+            handover=step.note if step and variant is carrier else None,
+            first_pod=state.notes.first_pod if is_handing_over else None,
         )
-        for variant in Variant
+        for variant, state in states.items()
     }
     # Traffic moves first, so that no request reaches a pod that is about to go. The notes tell it to.
-    leaving = variants_in(situation.selected) - variants_in(decide(with_notes(situation, notes)).serving)
+    staying = variants_in(decide(with_notes(situation, notes)).serving)
+    leaving = variants_in(situation.selected) - staying
     # A Deployment that is not of our making yet can take no note without taking the template too.
     update = rollout.due - {variant for variant in leaving if states[variant].capacity and variant in running}
-    left = next(map(soak.seconds_left, rollout.canaries.values()), None)
-    return Plan(targets, replicas, notes, rollout, update, left)
+
+    targets = validation.revisions if validation.passed else running
+    replicas |= {SPECULATIVE: 0} if findings.borrowed_by else {}
+    plan = Plan(targets, replicas, notes, rollout, update, soak, step, findings.verification)
+    if step or pair.replicas.serving is None or carrier not in running:
+        return plan
+    if carrier in update:
+        is_exposed = carrier in staying and not _twin_has_tried(carrier, before[carrier], rollout)
+        note = first_pod.for_edit(states[carrier], goals[carrier], is_needed=is_exposed and soak.seconds > 0)
+    else:
+        note = first_pod.advanced(states[carrier], goals.get(carrier), findings.progress_of(carrier), soak)
+    return _with_first_pod(plan, carrier, states[carrier], note) if note else plan
+
+
+def _unless_faster(verdict: Verdict | None) -> Verdict | None:
+    """Routing is not told of a win before the pods have the edit: it would send traffic to the old ones."""
+    return None if verdict is Verdict.FASTER else verdict
+
+
+def _sides(
+    pair: Pair,
+    states: States,
+    situation: Situation,
+    findings: Findings,
+    outdated: set[Variant],
+    is_faster: bool,
+) -> handover.Sides:
+    won = replace(situation, verdict=Verdict.FASTER, faulted_by=None, is_withdrawn=False)
+    wanted = Variant(wanted_variant(won if is_faster else situation).serving)
+    return handover.Sides(
+        wanted,
+        new=states[wanted],
+        old=states[wanted.twin],
+        replicas=pair.replicas,
+        progress=findings.progress_of(wanted),
+        old_progress=findings.progress_of(wanted.twin),
+        selected=variants_in(situation.selected),
+        decided=variants_in(decide(situation).serving),
+        is_outdated=wanted in outdated,
+        is_urgent=pair.controls.override is wanted,
+    )
 
 
 def _rollout_state(replicas: int, state: VariantState, target: Revision | None) -> RolloutState:
@@ -99,3 +182,20 @@ def _rollout_state(replicas: int, state: VariantState, target: Revision | None) 
 
 def _is_restarting(state: VariantState, is_due: bool) -> bool:
     return state.replicas > 0 and (is_due or (state.notes.is_restarting and not state.is_complete))
+
+
+def _twin_has_tried(variant: Variant, state: RolloutState, rollout: RolloutPlan) -> bool:
+    canary = rollout.canaries.get(variant.twin)
+    return state.shared_part_is_outdated and canary is not None and canary.phase is CanaryPhase.PASSED
+
+
+def _with_first_pod(plan: Plan, variant: Variant, state: VariantState, note: FirstPod) -> Plan:
+    update = plan.update - {variant} if note.has_failed else plan.update
+    notes = replace(
+        plan.notes[variant],
+        first_pod=note,
+        canary=None,
+        is_restarting=_is_restarting(state, variant in update),
+    )
+    rollout = replace(plan.rollout, is_without_canary=False)
+    return replace(plan, notes=plan.notes | {variant: notes}, rollout=rollout, update=update)

@@ -1,11 +1,11 @@
 """This module decides which variants are due for the new spec, and follows the canary's soak. Pure."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from specinference.api.base import Manifest
 from specinference.api.profiles import Variant
 from specinference.controller.common.canary import Canary, CanaryPhase
+from specinference.controller.runtime.clock import seconds_between
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,15 @@ class Soak:
     def seconds_left(self, canary: Canary) -> float | None:
         if canary.phase is not CanaryPhase.SOAKING or canary.since is None:
             return None
-        elapsed = datetime.fromisoformat(self.now) - datetime.fromisoformat(canary.since)
-        return max(self.seconds - elapsed.total_seconds(), 0)
+        return max(self.seconds - seconds_between(canary.since, self.now), 0)
+
+    def advanced(self, canary: Canary, ready_pods: list[Manifest]) -> Canary:
+        """Moves the canary on. It begins to soak once it is given pods."""
+        if canary.phase is CanaryPhase.STARTING and ready_pods:
+            return Canary.soaking(ready_pods) if self.seconds else Canary(phase=CanaryPhase.PASSED)
+        if canary.phase is CanaryPhase.SOAKING and canary.since is None and self.is_routed:
+            return canary.but(since=self.now)
+        return Canary(phase=CanaryPhase.PASSED) if self.seconds_left(canary) == 0 else canary
 
 
 @dataclass(frozen=True)
@@ -96,20 +103,12 @@ def _waits_for_a_stand_in(variant: Variant, states: dict[Variant, RolloutState])
 
 
 def _advanced(state: RolloutState, soak: Soak) -> Canary:
-    canary = state.canary
-    if state.is_outdated:
+    canary = state.canary or Canary()
+    if state.is_outdated or (canary.phase is CanaryPhase.PASSED and not state.ready_pods):
         return Canary()
-    if canary is None or canary.phase is CanaryPhase.STARTING:
-        if not (state.is_complete and state.ready_pods):
-            return Canary()
-        return Canary.soaking(state.ready_pods) if soak.seconds else Canary(phase=CanaryPhase.PASSED)
     if canary.phase is CanaryPhase.SOAKING and not state.replicas:
         return Canary(phase=CanaryPhase.FAILED)
-    if canary.phase is CanaryPhase.SOAKING and canary.since is None:
-        return canary.but(since=soak.now) if soak.is_routed else canary
-    if soak.seconds_left(canary) == 0:
-        return Canary(phase=CanaryPhase.PASSED)
-    return Canary() if canary.phase is CanaryPhase.PASSED and not state.ready_pods else canary
+    return soak.advanced(canary, state.ready_pods if state.is_complete else [])
 
 
 def _unfinished_canaries(states: dict[Variant, RolloutState]) -> dict[Variant, Canary]:

@@ -1,38 +1,42 @@
 """The report turns what a reconcile found into the status of a SpeculativeInference, and its Events. Pure."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from specinference.api.benchmark import BenchmarkStatus
+from specinference.api.benchmark import BenchmarkStatus, RunRecord
 from specinference.api.inference_status import (
     PREFLIGHT_PASSED,
     SERVING,
     InferenceStatus,
+    Live,
     Phase,
+    Serving,
     VariantStatus,
 )
 from specinference.api.jobs import as_sentence
 from specinference.api.names import PAUSED_ANNOTATION, TRAFFIC_OVERRIDE_ANNOTATION, variant_name
 from specinference.api.profiles import Variant
 from specinference.api.reasons import Reason
-from specinference.api.status import Condition
+from specinference.api.status import READY, Condition
 from specinference.controller.common import pods
+from specinference.controller.common.phases import Progress
 from specinference.controller.common.result import Health, Result, condition, ready, reconciling, stalled
 from specinference.controller.common.variants import VariantState
-from specinference.controller.inference import conditions
+from specinference.controller.common.verdicts import in_force
+from specinference.controller.guard.judgement import Reading
+from specinference.controller.inference import conditions, paying, scaling
 from specinference.controller.inference.pair import Pair
-from specinference.controller.inference.phases import Progress
 from specinference.controller.inference.plan import Plan
 from specinference.controller.inference.preflight import Validation
-from specinference.controller.routing.decision import LACKS_CONSENT, Situation, preferred_variant
+from specinference.controller.routing.decision import LACKS_CONSENT, Situation, decide, preferred_variant
 from specinference.controller.runtime.clock import timestamp
 from specinference.controller.runtime.events import Event
-from specinference.manifests.inference import endpoint
+from specinference.manifests.inference import endpoint, scale_selector
 
 NO_CACHE = "Without cache.claimName, every start of a pod downloads and compiles the model again."
 _REMARKABLE_TRAFFIC = (
     *(Reason.FRONT_SERVICE_DOWN, Reason.FAILOVER, Reason.OVERRIDE),
-    *(*LACKS_CONSENT, Reason.KEEPING_CAPACITY),
+    *(*LACKS_CONSENT, Reason.KEEPING_CAPACITY, Reason.NOT_PAYING),
 )
 
 
@@ -48,13 +52,17 @@ class Report:
     benchmark: BenchmarkStatus | None = None
     write_failure: Health | None = None
     switch_failure: str | None = None
+    in_force: RunRecord | None = None
+    reading: Reading | None = None
+    autoscalers: list[str] = field(default_factory=list)
+    """These scale one of the Deployments, and so fight the operator."""
 
     def result(self) -> Result[InferenceStatus]:
         others = [
             self._preflight,
             conditions.comparable(self.pair, self.states),
             self._serving,
-            *filter(None, [self._canary]),
+            *filter(None, [self._canary, self._paying]),
         ]
         # A scheduler that is missing leaves no trace that a watch could report.
         may_be_ignored = any(progress == Progress(Phase.PENDING) for progress in self.progress.values())
@@ -62,6 +70,7 @@ class Report:
             self.validation.requeue_after,
             self.plan.soak_seconds_left,
             pods.SCHEDULER_PATIENCE_SECONDS if may_be_ignored else None,
+            scaling.POLL_SECONDS if self.plan.step else None,
         )
         after = min((timer for timer in timers if timer is not None), default=None)
         return Result(self._status(), self._health(), others, after)
@@ -75,7 +84,28 @@ class Report:
             for finding in self.validation.warnings
             if said != self._preflight.message and as_sentence(finding.message) not in said
         ]
+        said = before.message if (before := self.pair.status.condition(READY)) else ""
+        if self._autoscaler_warning and self._autoscaler_warning not in said:
+            news.append(Event(Reason.AUTOSCALER_ON_DEPLOYMENT, self._autoscaler_warning, is_warning=True))
+        was_withdrawn = self.pair.status.live and self.pair.status.live.withdrawn_since
+        if self._paying and self._live and self._live.withdrawn_since and not was_withdrawn:
+            news.append(Event(Reason.NOT_PAYING, self._paying.message, is_warning=True))
         return [*news, *self._traffic_events()]
+
+    @cached_property
+    def _autoscaler_warning(self) -> str | None:
+        return scaling.autoscaler_warning(self.pair, self.autoscalers) if self.autoscalers else None
+
+    @cached_property
+    def _live(self) -> Live | None:
+        withdrawal = self.states[Variant.SPECULATIVE].notes.withdrawal
+        return (
+            paying.live(self.in_force, self.reading, withdrawal) if self.pair.controls.traffic.guard else None
+        )
+
+    @cached_property
+    def _paying(self) -> Condition | None:
+        return paying.condition_for(self._live) if self._live else None
 
     @cached_property
     def _preflight(self) -> Condition:
@@ -104,6 +134,8 @@ class Report:
             shared_hash=plan.hashes.shared if plan.hashes else None,
             speculation_hash=plan.hashes.speculation if plan.hashes else None,
             serving=self.situation.selected,
+            replicas=scaling.replicas(pair, self.states, self._scaled),
+            selector=None if pair.replicas.serving is None else scale_selector(pair.name, self._scaled),
             preferred=Variant(preferred_variant(self.situation).serving),
             endpoint=endpoint(pair.name, pair.owner.metadata.namespace),
             baseline=self._variant_status(Variant.BASELINE),
@@ -118,10 +150,16 @@ class Report:
             capacity_ratio=self.benchmark.capacity.ratio
             if self.benchmark and self.benchmark.capacity
             else None,
+            in_force=in_force(self.in_force) if self.in_force else None,
+            live=self._live,
             paused=pair.controls.is_paused or None,
             traffic_override=pair.controls.override,
             borrowed_by=self.situation.borrowed_by,
         )
+
+    @property
+    def _scaled(self) -> Serving:
+        return self.situation.selected or decide(self.situation).serving
 
     def _variant_status(self, variant: Variant) -> VariantStatus:
         progress, before = self.progress[variant], self.pair.status.of(variant)
@@ -164,7 +202,10 @@ class Report:
             return self.validation.health
         if self._canary and self._canary.reason == Reason.CANARY_FAILED:
             return stalled(Reason.CANARY_FAILED, f"{self._canary.message} {self._sentences()}")
-        return None
+        if self.plan.step:
+            return scaling.handover_health(self.pair, self.plan.step, self._sentences())
+        has_failed = any(progress.phase is Phase.FAILED for progress in self.progress.values())
+        return None if has_failed else self.plan.verification.obstacle
 
     def _variants_health(self) -> Health:
         sentences = self._sentences()
@@ -175,7 +216,7 @@ class Report:
         ]
         if failed := next((progress for progress in behind if progress.phase is Phase.FAILED), None):
             return stalled(failed.reason or Reason.ENGINE_FAILED, sentences)
-        if behind:
+        if behind and not self._is_only_scaling():
             return reconciling(next((one.reason for one in behind if one.reason), behind[0].phase), sentences)
         if self._canary and self._canary.reason == Reason.SOAKING:
             return reconciling(Reason.SOAKING, f"{self._canary.message} {sentences}")
@@ -189,6 +230,14 @@ class Report:
         if self._serving.status != "True" and conditions.is_expected_up(self.states, self.situation):
             return reconciling(Reason.UPDATING, sentences)
         return ready(Reason.AVAILABLE, sentences)
+
+    def _is_only_scaling(self) -> bool:
+        """Tells whether a pair that was available only waits for more pods, as under an autoscaler."""
+        before = self.pair.status.condition(READY)
+        was_available = before is not None and before.reason == Reason.AVAILABLE
+        is_up = self._serving.status == "True" and self._serving.reason != Reason.FAILOVER
+        is_restarting = any(state.notes.is_restarting for state in self.states.values())
+        return self.pair.replicas.serving is not None and was_available and is_up and not is_restarting
 
     def _is_at_rest(self, variant: Variant) -> bool:
         state = self.states[variant]
@@ -224,6 +273,8 @@ class Report:
             remarks.append(NO_CACHE)
         if pair.inference and pair.inference.spec.hardware_warning:
             remarks.append(f"{pair.inference.spec.hardware_warning}.")
+        if self._autoscaler_warning:
+            remarks.append(self._autoscaler_warning)
         if self.validation.warnings:
             remarks.append(f"The condition {PREFLIGHT_PASSED} has a warning.")
         return remarks

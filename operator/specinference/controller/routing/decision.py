@@ -25,6 +25,12 @@ class Backend:
     is_recovering: bool = False
     """It has lost a pod that traffic depended on, and has not had it back for long."""
     canary: CanaryPhase | None = None
+    is_carrying: bool = False
+    """Its pods count towards `replicas.serving`."""
+
+    @property
+    def is_untried(self) -> bool:
+        return self.canary in (CanaryPhase.STARTING, CanaryPhase.FAILED)
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,8 @@ class Situation:
     is_lossy: bool = False
     faulted_by: str | None = None
     """This benchmark found that the speculative variant gives other answers."""
+    is_withdrawn: bool = False
+    """The guard has found that speculation does not pay on real traffic."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +68,7 @@ class RoutingDecision:
 
     @property
     def is_warning(self) -> bool:
-        return self.reason in (Reason.FAILOVER, Reason.CANARY_FAILED, *LACKS_CONSENT)
+        return self.reason in (Reason.FAILOVER, Reason.CANARY_FAILED, Reason.NOT_PAYING, *LACKS_CONSENT)
 
 
 def describe(serving: Serving) -> str:
@@ -87,6 +95,8 @@ def decide(situation: Situation) -> RoutingDecision:
     own, twin = situation.backends[variant], situation.backends[variant.twin]
     if not twin.ready:
         return wanted if own.ready else _with_no_ready_pod(situation, wanted)
+    if twin.is_carrying and not (situation.controls.override and own.ready):
+        return _in_handover(wanted, own, twin)
     if not own.ready:
         return _stand_in(variant, own)
     if own.is_recovering and situation.selected is variant.twin:
@@ -99,11 +109,7 @@ def decide(situation: Situation) -> RoutingDecision:
         return wanted
 
     # Rule 4: a rollout moves traffic, but never to less capacity.
-    if CanaryPhase.SOAKING in (own.canary, twin.canary):
-        return RoutingDecision(BOTH, Reason.SOAKING, "the canary has to survive traffic beside the old pods")
-    if own.canary in (CanaryPhase.STARTING, CanaryPhase.FAILED) or _twin_can_carry_restart(own, twin):
-        return _stand_in(variant, own)
-    return wanted
+    return _in_rollout(wanted, own, twin)
 
 
 def wanted_variant(situation: Situation) -> RoutingDecision:
@@ -165,17 +171,44 @@ def _if_it_may_serve(decision: RoutingDecision, situation: Situation) -> Routing
 def _by_verdict(situation: Situation, benchmark: str) -> RoutingDecision:
     if situation.faulted_by:
         return RoutingDecision(BASELINE, Reason.ANSWERS_DIFFER, _finding(situation.faulted_by))
-    if verdict := situation.verdict:
+    verdict, is_withdrawn = situation.verdict, situation.is_withdrawn
+    if verdict and not (is_withdrawn and verdict is Verdict.FASTER):
         variant = SPECULATIVE if verdict is Verdict.FASTER else BASELINE
         return RoutingDecision(variant, Reason.VERDICT, f"{benchmark} found {verdict}")
-    because = f"{benchmark} has no conclusive verdict on the current settings"
+    if is_withdrawn:
+        reason, because = Reason.NOT_PAYING, "speculation has stopped paying on real traffic"
+    else:
+        reason, because = Reason.NO_VERDICT, f"{benchmark} has no conclusive verdict on the current settings"
+    if situation.preferred is SPECULATIVE and (obstacle := _why_traffic_stays(situation)):
+        return RoutingDecision(SPECULATIVE, Reason.KEEPING_CAPACITY, f"{because}, but {obstacle}")
+    return RoutingDecision(BASELINE, reason, because)
+
+
+def _why_traffic_stays(situation: Situation) -> str | None:
+    """This is rule 4 for a speculative variant that has lost its verdict."""
     baseline, speculative = situation.backends[BASELINE], situation.backends[SPECULATIVE]
-    # Rule 4 again. It counts replicas, so that a pod which is away for a restart decides nothing for good.
-    is_smaller = baseline.ready < speculative.replicas or not speculative.is_deployed
-    if situation.preferred is SPECULATIVE and is_smaller:
-        because += ", but the baseline has fewer ready pods; raise replicas.baseline to move traffic there"
-        return RoutingDecision(SPECULATIVE, Reason.KEEPING_CAPACITY, because)
-    return RoutingDecision(BASELINE, Reason.NO_VERDICT, because)
+    if speculative.is_carrying:
+        return None if situation.is_withdrawn else "only a new verdict hands replicas.serving over"
+    # It counts replicas, so that a pod which is away for a restart decides nothing for good.
+    if baseline.ready < speculative.replicas or not speculative.is_deployed:
+        return "the baseline has fewer ready pods; raise replicas.baseline to move traffic there"
+    return None
+
+
+def _in_handover(wanted: RoutingDecision, own: Backend, twin: Backend) -> RoutingDecision:
+    """The pods of both variants serve, but for those that have yet to soak, or have failed to."""
+    because = f"the pods are handed over to the {wanted.serving} variant, since {wanted.because}"
+    if not own.is_carrying or own.is_untried:
+        return RoutingDecision(Variant(wanted.serving).twin, Reason.HANDOVER, because)
+    return wanted if twin.is_untried and own.ready else RoutingDecision(BOTH, Reason.HANDOVER, because)
+
+
+def _in_rollout(wanted: RoutingDecision, own: Backend, twin: Backend) -> RoutingDecision:
+    if CanaryPhase.SOAKING in (own.canary, twin.canary):
+        return RoutingDecision(BOTH, Reason.SOAKING, "the canary has to survive traffic beside the old pods")
+    if own.is_untried or _twin_can_carry_restart(own, twin):
+        return _stand_in(Variant(wanted.serving), own)
+    return wanted
 
 
 def _twin_can_carry_restart(own: Backend, twin: Backend) -> bool:

@@ -10,7 +10,8 @@ from specinference.api.profiles import Variant
 from specinference.api.reasons import Reason
 from specinference.api.resources import SpeculativeInference
 from specinference.controller.common.controls import Controls
-from specinference.controller.common.variants import Notes, VariantState
+from specinference.controller.common.notes import Notes
+from specinference.controller.common.variants import VariantState
 from specinference.controller.common.verdicts import answers_differ, runs_by_benchmark, verdict_in_force
 from specinference.controller.routing.decision import (
     Backend,
@@ -18,6 +19,7 @@ from specinference.controller.routing.decision import (
     decide,
     preferred_variant,
     variants_in,
+    wanted_variant,
 )
 from specinference.controller.runtime.cache import View
 from specinference.manifests.inference import service_selector
@@ -29,7 +31,7 @@ RECOVERY_SECONDS = 5
 def read_situation(inference: Manifest, states: dict[Variant, VariantState], view: View) -> Situation:
     name, controls = inference["metadata"]["name"], Controls.of(inference)
     speculative, verdict, faulted_by = states[Variant.SPECULATIVE], None, None
-    if hashes := speculative.revision and speculative.revision.hashes:
+    if hashes := speculative.hashes:
         runs = runs_by_benchmark(name, view)
         if benchmark := controls.traffic.benchmark_ref:
             verdict = verdict_in_force(runs.get(benchmark.name, []), hashes)
@@ -61,10 +63,18 @@ def with_notes(situation: Situation, notes: dict[Variant, Notes]) -> Situation:
             situation.backends[variant],
             is_restarting=note.is_restarting,
             canary=note.canary.phase if note.canary else None,
+            is_carrying=note.is_carrying,
         )
         for variant, note in notes.items()
     }
-    return replace(situation, backends=backends, borrowed_by=notes[Variant.SPECULATIVE].borrowed_by)
+    speculative = notes[Variant.SPECULATIVE]
+    return replace(
+        situation,
+        backends=backends,
+        borrowed_by=speculative.borrowed_by,
+        verdict=speculative.next_verdict or situation.verdict,
+        is_withdrawn=speculative.withdrawal is not None,
+    )
 
 
 def selected_by(service: Manifest | None) -> Serving | None:
@@ -78,11 +88,12 @@ def selected_by(service: Manifest | None) -> Serving | None:
 
 def first_variant(inference: SpeculativeInference) -> Variant:
     """Returns where the front Service points before any pod or verdict exists."""
-    backends = {variant: Backend(inference.spec.replicas.of(variant)) for variant in Variant}
+    replicas = inference.spec.replicas
+    backends = {variant: Backend(replicas.of(variant)) for variant in Variant}
     controls = Controls.of(inference.dump())
     is_lossy = inference.spec.speculation.lossy_setting is not None
     situation = Situation(controls, backends, profiles=(inference.spec.profile,), is_lossy=is_lossy)
-    return Variant(decide(situation).serving)
+    return Variant((decide if replicas.serving is None else wanted_variant)(situation).serving)
 
 
 @dataclass

@@ -12,7 +12,8 @@ from specinference.api.resources import SpeculativeInference, SpeculativeTuning
 from specinference.api.tuning import TuningPhase
 from specinference.controller.common import jobs, retries
 from specinference.controller.common.context import Context
-from specinference.controller.common.pairs import ready_pod, url_of
+from specinference.controller.common.pairs import ready_pod
+from specinference.controller.common.pods import url_of
 from specinference.controller.common.result import Health, reconciling
 from specinference.controller.common.watches import referring_to
 from specinference.controller.runtime.cache import View
@@ -95,8 +96,8 @@ def _after_failure(
     """Returns what holds the next attempt back, or None once that is due."""
     if "OOMKilled" in error.message:
         error = error.model_copy(update={"message": f"{error.message} Raise the memory in spec.resources."})
-    if health := retries.giving_up(error, attempt, labels(tuning)):
-        return Unfinished(TuningPhase.FAILED, health)
+    if retries.is_last(error, attempt):
+        return Unfinished(TuningPhase.FAILED, retries.given_up(error, attempt, labels(tuning)))
     if pause := retries.pause_left(job):
         health = reconciling(error.reason, f"{error.message} The replay starts again.")
         return Unfinished(TuningPhase.REPLAYING, health, requeue_after=pause)

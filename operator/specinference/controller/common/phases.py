@@ -41,7 +41,7 @@ async def progress_of(state: VariantState, replicas: int, context: Context) -> P
     if state.deployment is None:
         return Progress(Phase.PENDING)
     alive = [pod for pod in _current_pods(state) if not pods.has_ended(pod)]
-    each = [await _pod_progress(pod, context) for pod in alive]
+    each = [await pod_progress(pod, context) for pod in alive]
     if len(alive) < replicas:
         each.append(_without_pod(state))
     progress = min(each, key=lambda one: _FURTHEST_BEHIND_FIRST.index(one.phase))
@@ -78,7 +78,7 @@ def _without_pod(state: VariantState) -> Progress:
     return Progress(Phase.PENDING)
 
 
-async def _pod_progress(pod: Manifest, context: Context) -> Progress:
+async def pod_progress(pod: Manifest, context: Context) -> Progress:
     if pods.is_ready(pod):
         return Progress(Phase.READY)
     if obstacle := pods.obstacle(pod):

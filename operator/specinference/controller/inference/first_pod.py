@@ -1,0 +1,52 @@
+"""With `replicas.serving` there may be no twin to try an edit. Then the first new pod is the canary. Pure."""
+
+from specinference.api.base import Manifest
+from specinference.api.inference_status import Phase
+from specinference.controller.common.canary import Canary, CanaryPhase
+from specinference.controller.common.notes import FirstPod
+from specinference.controller.common.phases import Progress
+from specinference.controller.common.revision import Revision
+from specinference.controller.common.variants import VariantState
+from specinference.controller.inference.rollout import Soak
+
+
+def for_edit(state: VariantState, target: Revision, *, is_needed: bool) -> FirstPod | None:
+    """Returns the note with which the variant takes that revision, or the one that says why it does not."""
+    note, settings = state.notes.first_pod, f"{target.pod_hash}/{target.speculation_hash or ''}"
+    if note and note.has_failed and note.settings == settings:
+        return note
+    if not (is_needed and state.capacity and state.build):
+        return None
+    is_unproven = note and note.canary.phase is not CanaryPhase.PASSED
+    previous = note.previous if note and is_unproven else state.build.annotations
+    if _is_undone(previous, target):
+        return None
+    return FirstPod(settings=settings, older=sorted(set(map(_template_of, state.pods))), previous=previous)
+
+
+def advanced(state: VariantState, target: Revision | None, progress: Progress, soak: Soak) -> FirstPod | None:
+    """Returns the variant's note as it is now, or None once all its pods have been replaced."""
+    note = state.notes.first_pod
+    if note is None:
+        return None
+    if note.has_failed:
+        return None if _is_undone(note.previous, target) else note
+    if not note.holds_rollout:
+        return None if state.is_complete else note
+    if not state.replicas:
+        return None
+    new_pods = [pod for pod in state.ready_pods if _template_of(pod) not in note.older]
+    if progress.phase is Phase.FAILED and not new_pods:
+        return note.but(canary=Canary(phase=CanaryPhase.FAILED, cause=progress.message))
+    # A template that some pod already had brings no new pod to wait for.
+    return note.but(canary=soak.advanced(note.canary, state.ready_pods if state.is_rolled_out else new_pods))
+
+
+def _is_undone(previous: dict[str, str], target: Revision | None) -> bool:
+    proven = Revision.stored_in(previous)
+    return bool(proven and target and proven.runs_like(target))
+
+
+def _template_of(pod: Manifest) -> str:
+    name: str = pod["metadata"]["labels"].get("pod-template-hash", "")
+    return name
