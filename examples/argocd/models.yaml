@@ -1,4 +1,4 @@
-# A pair and its benchmark. Point the source at the folder that holds your own.
+# A pair with its benchmark and its autoscaler. Point the source at the folder that holds your own.
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:
@@ -13,15 +13,23 @@ spec:
   source:
     repoURL: https://git.example.com/platform/specinference.git
     targetRevision: main
-    path: examples
+    path: examples/production
     directory:
-      include: "{specinference.yaml,benchmark.yaml}"
+      exclude: keda.yaml
   destination:
     server: https://kubernetes.default.svc
     namespace: models
+  # Git holds the first count, and the autoscaler every later one.
+  ignoreDifferences:
+    - {group: specinference.io, kind: SpeculativeInference, jsonPointers: [/spec/replicas/serving]}
   syncPolicy:
     automated: {prune: true, selfHeal: true}
-    syncOptions: [CreateNamespace=true, ServerSideApply=true, SkipDryRunOnMissingResource=true]
+    syncOptions:
+      - CreateNamespace=true
+      - ServerSideApply=true
+      - SkipDryRunOnMissingResource=true
+      # Without this, any other change would put Git's count back.
+      - RespectIgnoreDifferences=true
     # The first attempts may come before the other Application has installed the CRDs.
     retry:
       limit: 10

@@ -29,6 +29,8 @@ RIGHTS = {
     "discovery.k8s.io/endpointslices": "list",
     "/configmaps": f"{READ} create patch delete",
     "batch/jobs": f"{READ} create patch delete",
+    "policy/poddisruptionbudgets": f"{READ} create patch delete",
+    "autoscaling/horizontalpodautoscalers": "list watch",
     "resource.k8s.io/resourceclaimtemplates": "get create patch",
     "/pods": "list watch",
     "/pods/log": "get",
@@ -137,6 +139,8 @@ def test_the_built_in_roles_gain_our_kinds_but_may_not_write_a_status(cluster, i
             "create", "rolebinding", role, "-n", "models", f"--clusterrole={role}", f"--user={role}"
         )
         expected = {(f"specinference.io/{plural}", verb) for plural in PLURALS for verb in verbs.split()}
+        scaling = ["get"] if role == "view" else ["get", "update", "patch"]
+        expected |= {("specinference.io/speculativeinferences/scale", verb) for verb in scaling}
         wait_for_rights(cluster, role, "models", expected, group="specinference.io")
 
 

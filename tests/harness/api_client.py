@@ -86,6 +86,22 @@ class ApiClient:
         finally:
             reply.close()
 
+    @contextmanager
+    def history(self, kind, namespace, selector=""):
+        """Gives a list that holds, once the block has ended, every event of that kind during the block.
+
+        It begins with an event for each object that existed.
+        """
+        path, events = self._path(kind, namespace), []
+        listing = self.request("GET", path, query={"labelSelector": selector})
+        events += [{"type": "ADDED", "object": item} for item in listing["items"]]
+        yield events
+        since = {"resourceVersion": listing["metadata"]["resourceVersion"], "labelSelector": selector}
+        url = f"{self._server}{path}?{urlencode(since | {'watch': 'true', 'timeoutSeconds': 1})}"
+        reply = self._pool.request("GET", url, headers=self._authorization)
+        events += map(json.loads, reply.data.splitlines())
+        assert all(event["type"] != "ERROR" for event in events), events[-1]
+
     def request(self, method, path, body=None, query=None, content_type="application/json", accept="*/*"):
         reply = self._pool.request(
             method,

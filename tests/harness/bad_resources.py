@@ -6,6 +6,7 @@ The API server and `render` are both held to these tables, so that the CEL rules
 from typing import NamedTuple
 
 from tests.harness.specs import (
+    AUTO,
     TABLE,
     TEMPLATE_VOLUME,
     benchmark,
@@ -206,6 +207,23 @@ REFUSED = {
     "a soak without a unit": (inference(rollout={"soak": 0}), "spec.rollout.soak"),
     "a soak of weeks": (inference(rollout={"soak": "200h"}), "spec.rollout.soak"),
     "Auto with no benchmark": (inference(traffic={"variant": "Auto"}), "spec.traffic.benchmarkRef"),
+    "a guard with no benchmark": (inference(traffic={"guard": {}}), "spec.traffic.guard"),
+    "a guard's window of a moment": (
+        inference(traffic=AUTO | {"guard": {"window": "14s"}}),
+        "spec.traffic.guard.window",
+    ),
+    "verifying without Auto": (inference(rollout={"verify": True}), "spec.rollout.verify"),
+    "fewer than no pods": (inference(replicas={"serving": -1}), "spec.replicas.serving"),
+    "a budget under nothing": (
+        inference(disruption={"maxUnavailable": -1}),
+        "spec.disruption.maxUnavailable",
+    ),
+    "a budget over all": (inference(disruption={"maxUnavailable": "101%"}), "spec.disruption.maxUnavailable"),
+    "dedicated pods for Services": (services_benchmark(pods="Dedicated"), "spec.pods"),
+    "dedicated pods of two pairs": (benchmark(pods="Dedicated", baselineRef={"name": "b"}), "spec.pods"),
+    "a placement timeout for shared pods": (benchmark(placementTimeout="5m"), "spec.placementTimeout"),
+    "a schedule with seconds": (benchmark(schedule="0 0 3 * * 0"), "spec.schedule"),
+    "a schedule with a time zone": (benchmark(schedule="TZ=Asia/Tokyo 0 3 * * 0"), "spec.schedule"),
     "prompts from the hub": (benchmark(workloads=workloads(1, prompts="a/b")), "spec.workloads[0].prompts"),
     "a latency without a unit": (benchmark(slo={"itl": 40}), "spec.slo.itl"),
     "a latency of nothing": (benchmark(slo={"ttft": "0.0s"}), "spec.slo.ttft"),
@@ -253,6 +271,15 @@ ACCEPTED = {
     "every kind of reference": inference(
         model="s3://bucket/a b/", speculation={"draftModel": "a/b@refs/pr/1"}
     ),
+    "a pair in production": inference(
+        replicas={"serving": 0},
+        traffic=AUTO | {"guard": {"window": "15s"}},
+        rollout={"verify": True},
+        disruption={"maxUnavailable": "25%"},
+    ),
+    "not verifying, without Auto": inference(rollout={"verify": False}, disruption={}),
+    "a weekly benchmark": benchmark(pods="Dedicated", placementTimeout="1h", schedule="0  3 * * SUN"),
+    "a daily one": benchmark(pods="Shared", schedule="@daily"),
     "the largest benchmark": benchmark(workloads=workloads(16), concurrency=[*range(1, 8), 1024]),
     "the largest tuning": tuning(draftModels=drafts(8), maxTrials=10),
 }

@@ -148,6 +148,7 @@ class Cluster(ApiClient):
             "--flex-volume-plugin-dir=flexvolume",
             "--kube-api-qps=200",
             "--kube-api-burst=400",
+            "--horizontal-pod-autoscaler-sync-period=1s",
             # Without the node lifecycle controller, a Node that sends no heartbeat stays Ready.
             "--controllers=*,-node-lifecycle-controller",
         )

@@ -61,6 +61,19 @@ class FakeKubelet:
         }
         self.cluster.patch("Node", name, None, {"status": status}, "status")
 
+    def add_node(self, name, pods):
+        """Adds a node with room for so many pods, which only those get that have the returned settings."""
+        node = trn2_node.node(name)
+        node["metadata"]["labels"] = {"kubernetes.io/hostname": name}
+        node["spec"] = {"taints": [{"key": "reserved", "effect": "NoSchedule"}]}
+        node["status"]["capacity"]["pods"] = str(pods)
+        self.cluster.request("POST", "/api/v1/nodes", node)
+        self.serve_node(name)
+        return {
+            "nodeSelector": node["metadata"]["labels"],
+            "tolerations": [{"key": "reserved", "operator": "Exists"}],
+        }
+
     def start(self, pod):
         """An engine becomes ready, a preflight passes, and any other Job runs until the test ends it."""
         if role(pod) == "preflight":
@@ -68,11 +81,12 @@ class FakeKubelet:
         else:
             self.run(pod)
 
-    def run(self, pod, *, ready=True, restarts=0, fetched=None, image_id="sha256:aaa", log=()):
+    def run(self, pod, *, ready=True, restarts=0, fetched=None, image_id="sha256:aaa", log=(), address=None):
+        """A pod that the operator will talk to needs a loopback `address`, on which the test listens."""
         self._logs[_key(pod)] = _text(log)
         main = {"state": {"running": {}}, "ready": ready, "started": ready, "restartCount": restarts}
         fetch = _terminated(0, json.dumps({"result": fetched or {}}))
-        self._report(pod, "Running", ready, main | {"imageID": image_id}, fetch)
+        self._report(pod, "Running", ready, main | {"imageID": image_id}, fetch, address)
 
     def crash(self, pod, log, *, reason="Error", restarts=1):
         self._logs[_key(pod)] = log
@@ -101,7 +115,7 @@ class FakeKubelet:
         self._logs[_key(pod)] = _text(lines)
         self._report(pod, "Failed" if exit_code else "Succeeded", False, _terminated(exit_code), {})
 
-    def _report(self, pod, phase, ready, main, fetch):
+    def _report(self, pod, phase, ready, main, fetch, address=None):
         def statuses(containers, states):
             blank = {"ready": False, "restartCount": 0, "imageID": "", "state": {"running": {}}}
             return [
@@ -110,7 +124,7 @@ class FakeKubelet:
             ]
 
         metadata, spec = pod["metadata"], pod["spec"]
-        address = pod["status"].get("podIP") or next(self._addresses)
+        address = pod["status"].get("podIP") or address or next(self._addresses)
         status = {
             "phase": phase,
             "podIP": address,

@@ -10,6 +10,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 API_VERSION = "specinference.io/v1alpha1"
 NO_SOAK = {"soak": "0s"}
 FORK_TAG = "0.9.1-neuronx-py311-sdk2.26.1-ubuntu22.04"
+AUTO = {"variant": "Auto", "benchmarkRef": {"name": "bench"}}
 TABLE = [{"upTo": 2, "numSpeculativeTokens": 5}, {"upTo": 8, "numSpeculativeTokens": 0}]
 SPREAD = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
 TEMPLATE_VOLUME = {
@@ -55,6 +56,11 @@ def greedy_inference(name="pair", **changes):
 
 def trainium_inference(**changes):
     return merged(yaml.safe_load((EXAMPLES / "specinference.yaml").read_text()), {"spec": changes})
+
+
+def serving(count):
+    """The replicas of a pair with no idle twin."""
+    return {"serving": count, "baseline": 0, "speculative": 0}
 
 
 def benchmark(name="bench", inference="pair", **changes):

@@ -1,5 +1,7 @@
 """A user's view of one namespace: what tests apply, edit, read and wait for."""
 
+from contextlib import contextmanager
+
 from specinference.api.job_reasons import JobReason
 from specinference.api.reasons import Reason
 from tests.harness.argocd import health_of
@@ -63,9 +65,9 @@ class Tenant:
     def edit(self, name="pair", kind=INFERENCE, **spec):
         return self.patch(kind, name, {"spec": spec})
 
-    def annotate(self, name="pair", **annotations):
+    def annotate(self, name="pair", kind=INFERENCE, **annotations):
         ours = {f"specinference.io/{key.replace('_', '-')}": value for key, value in annotations.items()}
-        return self.patch(INFERENCE, name, {"metadata": {"annotations": ours}})
+        return self.patch(kind, name, {"metadata": {"annotations": ours}})
 
     def until(self, description, predicate):
         return wait_for(description, predicate, self.patience)
@@ -141,3 +143,34 @@ class Tenant:
 
     def event(self, reason, name="pair"):
         return self.until(f"the Event {reason}", lambda: self.events(reason, name))[-1]
+
+    @contextmanager
+    def capacities(self, name="pair"):
+        """Gives a list that holds, after the block, the front Service's ready pods after every change.
+
+        Pods and Services are in one etcd, so their resourceVersions put the changes in order.
+        """
+        counts, pods, selector = [], {}, None
+        ours = f"specinference.io/inference={name}"
+        with (
+            self.cluster.history("Pod", self.namespace, f"{ours},specinference.io/variant") as of_pods,
+            self.cluster.history(
+                "Service", self.namespace, f"{ours},!specinference.io/variant"
+            ) as of_service,
+        ):
+            begun = int(self.cluster.request("GET", "/api/v1/nodes")["metadata"]["resourceVersion"])
+            yield counts
+        for event in sorted(of_pods + of_service, key=lambda event: _version(event["object"])):
+            changed = event["object"]
+            if event in of_service:
+                selector = changed["spec"]["selector"]
+            else:
+                is_there = event["type"] != "DELETED" and "deletionTimestamp" not in changed["metadata"]
+                is_ready = is_there and condition(changed).get("status") == "True"
+                pods[changed["metadata"]["uid"]] = changed["metadata"]["labels"] if is_ready else {}
+            if _version(changed) > begun:
+                counts.append(sum(selector.items() <= labels.items() for labels in pods.values()))
+
+
+def _version(resource):
+    return int(resource["metadata"]["resourceVersion"])

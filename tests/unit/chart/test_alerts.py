@@ -103,6 +103,15 @@ STORIES = {
             "the baseline serves": speculation(1200, 1000, "baseline"),
         },
     },
+    "SpecInferenceVerdictWithdrawn": {
+        "fires": (PAIR, "Speculation has stopped paying on models/qwen3, and its verdict is withdrawn."),
+        "when": {"it is": [series("verdict_withdrawn", "0x50 1x10", OPERATOR | {"inference": "qwen3"})]},
+        "not when": {
+            "a run has won it back": [
+                series("verdict_withdrawn", "1x50 0x10", OPERATOR | {"inference": "qwen3"})
+            ]
+        },
+    },
     "SpecInferenceResourceStalled": {
         "fires": (
             {"kind": "SpeculativeInference", "namespace": "models", "name": "qwen3"},

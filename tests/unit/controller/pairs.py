@@ -1,6 +1,8 @@
 """A pair's Deployments and pods as the cache holds them, for the tests of the plan and of the status."""
 
+import json
 from dataclasses import replace
+from functools import cache
 
 from specinference.api.profiles import Variant
 from specinference.api.resources import SpeculativeInference
@@ -11,6 +13,7 @@ from specinference.controller.common.variants import VariantState
 from specinference.controller.inference.pair import Pair
 from specinference.controller.inference.plan import Findings, make_plan
 from specinference.controller.inference.preflight import Validation
+from specinference.controller.inference.verification import Verification
 from specinference.controller.routing.decision import Backend, Situation
 from specinference.controller.routing.situation import with_notes
 from tests.harness import specs
@@ -19,6 +22,7 @@ BASELINE, SPECULATIVE = Variant
 NEW_IMAGE = {"engine": {"image": "localhost/vllm:2"}}
 NEW_WINDOW = {"speculation": {"numSpeculativeTokens": 9}}
 NOON = "2026-01-01T12:00:00Z"
+DEADLINE = 3600
 
 
 def pod(name, *, is_ready=True, restarts=0, since=NOON):
@@ -33,15 +37,20 @@ def pod(name, *, is_ready=True, restarts=0, since=NOON):
     }
 
 
+@cache
+def _build(variant, settings):
+    inference = SpeculativeInference.parse(specs.inference(**json.loads(settings)))
+    return Build.new(inference, variant, Revision.of_each(inference, {})[variant], "ours:1")
+
+
 def running(variant, replicas=1, *, settings=None, pods=None, **notes):
     """Returns a variant that has been rolled out with these changes to the spec."""
-    inference = SpeculativeInference.parse(specs.inference(**settings or {}))
-    build = Build.new(inference, variant, Revision.of_each(inference, {})[variant], "ours:1")
+    build = _build(variant, json.dumps(settings or {}))
     pods = [pod(f"{variant}-{number}") for number in range(replicas)] if pods is None else pods
     counts = dict.fromkeys(("replicas", "updatedReplicas", "readyReplicas"), len(pods))
     deployment = {
         "metadata": {"generation": 1, "annotations": build.annotations | Notes(**notes).annotations()},
-        "spec": {"replicas": replicas},
+        "spec": {"replicas": replicas, "progressDeadlineSeconds": DEADLINE},
         "status": counts | {"observedGeneration": 1},
     }
     return VariantState(deployment, pods)
@@ -61,6 +70,9 @@ class Scene:
         status=None,
         recovering=None,
         annotations=None,
+        verdict=None,
+        progress=None,
+        verification=None,
         **spec,
     ):
         replicas = {"baseline": baseline.replicas, "speculative": speculative.replicas}
@@ -77,12 +89,13 @@ class Scene:
             for each, state in self.states.items()
         }
         self.situation = with_notes(
-            Situation(self.pair.controls, backends, selected),
+            Situation(self.pair.controls, backends, selected, verdict=verdict),
             {each: state.notes for each, state in self.states.items()},
         )
-        self.plan = make_plan(
-            self.pair, self.validation, self.states, self.situation, Findings(self.situation.borrowed_by), now
+        findings = Findings(
+            self.situation.borrowed_by, verification or Verification(), progress=progress or {}
         )
+        self.plan = make_plan(self.pair, self.validation, self.states, self.situation, findings, now)
 
     @property
     def canaries(self):

@@ -31,6 +31,7 @@ def backends(draw):
         is_restarting=draw(st.booleans()),
         is_recovering=draw(st.booleans()),
         canary=draw(st.none() | st.sampled_from(CanaryPhase)),
+        is_carrying=draw(st.booleans()),
     )
 
 
@@ -47,6 +48,7 @@ def situations(is_paused=False):
         profiles=st.sampled_from([(), (Profile.UPSTREAM,), (Profile.UPSTREAM, Profile.NEURON_FORK)]),
         borrowed_by=st.sampled_from([None, None, None, "tune"]),
         faulted_by=st.sampled_from([None, None, None, "bench"]),
+        is_withdrawn=st.booleans(),
     )
 
 
@@ -91,7 +93,7 @@ def test_the_override_is_obeyed_whenever_its_variant_is_ready_and_steady(situati
 def test_a_restart_never_moves_traffic_to_fewer_pods_than_it_leaves(situation):
     wanted = wanted_variant(situation).serving
     own = situation.backends[wanted]
-    if own.canary is None and not own.is_recovering:
+    if own.canary is None and not own.is_recovering and not situation.backends[wanted.twin].is_carrying:
         serving = sum(situation.backends[each].ready for each in variants_in(decide(situation).serving))
         assert serving >= min(own.ready, own.replicas - 1)
 
@@ -116,6 +118,8 @@ def test_while_paused_only_the_override_moves_traffic(situation):
 
 RESTARTING_ONE, RESTARTING_EIGHT = Backend(1, 1, is_restarting=True), Backend(8, 7, is_restarting=True)
 STALE = {"traffic": AUTO, "preferred": SPECULATIVE}
+WITHDRAWN = STALE | {"verdict": Verdict.FASTER, "is_withdrawn": True}
+CARRYING = Backend(2, 2, is_carrying=True)
 
 
 def canary(phase):
@@ -126,6 +130,15 @@ def canary(phase):
     ("situation", "serving", "reason"),
     [
         (pair(DOWN, ONE), "speculative", "Failover"),
+        (pair(ONE, CARRYING), "speculative", "Handover"),
+        (pair(CARRYING, CARRYING), "both", "Handover"),
+        (pair(replace(CARRYING, canary=CanaryPhase.FAILED), CARRYING), "speculative", "Handover"),
+        (pair(CARRYING, replace(CARRYING, canary=CanaryPhase.STARTING)), "baseline", "Requested"),
+        (pair(ONE, CARRYING, override=BASELINE), "baseline", "Override"),
+        (pair(EIGHT, CARRYING, **STALE), "speculative", "KeepingCapacity"),
+        (pair(CARRYING, CARRYING, **WITHDRAWN), "both", "Handover"),
+        (pair(EIGHT, EIGHT, **WITHDRAWN), "baseline", "NotPaying"),
+        (pair(ONE, EIGHT, **WITHDRAWN), "speculative", "KeepingCapacity"),
         (pair(Backend(0, 0), ONE), "speculative", "ScaledToZero"),
         (pair(DOWN, ONE, override=BASELINE), "speculative", "Failover"),
         (pair(DOWN, DOWN, selected=SPECULATIVE), "baseline", "Requested"),

@@ -30,9 +30,10 @@ class Handover(Stored):
     """This is how far a handover has come. The variant that grows holds it."""
 
     room: int = 0
-    """The most pods that have had a node at once, up to `replicas.serving`."""
+    placed: int = 0
+    """The new pods that have a node."""
     since: str
-    """When a count last changed."""
+    """When that or a Deployment's count last changed."""
     failure: str | None = None
 
 

@@ -16,8 +16,10 @@ SLICES = 15
 _MIN_BUSY_SLICES = 10
 _MIN_STEPS = 500
 _MIN_REQUESTS = 30
-_STANDARD_ERRORS = 4
-"""The window slides, so a week has some 10,000 chances of a false alarm."""
+_STANDARD_ERRORS = 8
+"""The window slides, so a week has some 10,000 chances of a false alarm, and the slices are skewed."""
+_REQUEST_SPREADS = 3
+"""A few requests may all happen to be poor, and then show little spread. So some is taken for granted."""
 
 
 class Counts(NamedTuple):
@@ -82,7 +84,9 @@ def is_losing(slices: Sequence[Counts], bar: float) -> bool:
     # The steps of one request rise and fall together, so the spread is taken between slices.
     squares = sum((each.tokens - mean * each.steps) ** 2 for each in busy)
     error = math.sqrt(squares * len(busy) / (len(busy) - 1)) / _total(busy).steps
-    return mean + _STANDARD_ERRORS * error < bar and all(each.tokens < bar * each.steps for each in thirds)
+    assumed = (bar - 1) / math.sqrt(_total(slices).requests)
+    margin = max(_STANDARD_ERRORS * error, _REQUEST_SPREADS * assumed)
+    return mean + margin < bar and all(each.tokens < bar * each.steps for each in thirds)
 
 
 def _total(slices: Iterable[Counts]) -> Counts:

@@ -51,6 +51,13 @@ class Sides:
         return self.new.capacity if self.wanted in self.selected else 0
 
     @property
+    def room(self) -> int:
+        """This is the most pods that have had a node at once, up to the count. A reversal inherits it."""
+        earlier = (side.notes.handover.room for side in (self.new, self.old) if side.notes.handover)
+        now = sum(side.placed + side.leaving for side in (self.new, self.old))
+        return min(self.count, max([now, *earlier]))
+
+    @property
     def fewest_old(self) -> int:
         """The old side keeps what the spec gives an idle variant, and the last ready pod."""
         return max(self.replicas.of(self.wanted.twin), 0 if self.arrived else 1)
@@ -80,7 +87,7 @@ class Step:
     @property
     def is_blocked(self) -> bool:
         """This tells whether a new pod has no place, and no old one may give up its own."""
-        has_made_room = self.old + self.sides.arrived < (self.note.room if self.note else 0)
+        has_made_room = self.old + self.sides.arrived < self.sides.room
         return self.sides.lacks_room and not has_made_room and self.old == self.sides.fewest_old
 
     @property
@@ -117,26 +124,27 @@ def _is_due(sides: Sides) -> bool:
 
 def _next_step(sides: Sides, soak: Soak) -> Step:
     before = sides.new.notes.handover or Handover(since=soak.now)
-    room = min(sides.count, max(before.room, sides.new.placed + sides.old.placed))
+    if before.placed != sides.new.placed:
+        before = before.but(placed=sides.new.placed, since=soak.now)
     canary = _canary(sides, soak)
     has_passed = canary.phase is CanaryPhase.PASSED
     takes_edit = sides.is_outdated and bool(before.failure or not has_passed)
     if takes_edit:
-        before, canary = Handover(since=soak.now), canary if has_passed else Canary()
-    elif failure := before.failure or _failure(sides, canary, before, room, soak.now):
+        before, canary = before.but(since=soak.now, failure=None), canary if has_passed else Canary()
+    elif failure := before.failure or _failure(sides, canary, before, soak.now):
         return _given_back(sides, before.but(failure=failure), has_passed)
 
     idle = sides.replicas.of(sides.wanted.twin)
-    if has_passed and sides.arrived >= room and sides.old.replicas <= idle:
+    if has_passed and sides.arrived >= sides.room and sides.old.replicas <= idle:
         return Step(sides, sides.count, idle, canary, None)
     if not has_passed:
-        new, old = _trying(sides, room)
+        new, old = _trying(sides)
     elif (takes_edit or sides.new.notes.is_restarting) and not sides.is_urgent:
         new, old = sides.new.replicas, sides.old.replicas
     else:
-        new, old = _growing(sides, room)
+        new, old = _growing(sides)
     has_moved = (new, old) != (sides.new.replicas, sides.old.replicas)
-    note = Handover(room=room, since=soak.now if has_moved else before.since)
+    note = before.but(room=sides.room, since=soak.now if has_moved else before.since)
     return Step(sides, new, old, canary, note, takes_edit)
 
 
@@ -154,19 +162,19 @@ def _canary(sides: Sides, soak: Soak) -> Canary:
     return soak.advanced(canary, sides.new.ready_pods if is_current else [])
 
 
-def _trying(sides: Sides, room: int) -> tuple[int, int]:
+def _trying(sides: Sides) -> tuple[int, int]:
     """Returns the counts while the first pod starts and soaks. It costs one old pod at most."""
     new = max(1, sides.replicas.of(sides.wanted))
     if sides.lacks_room and not sides.new.placed:
-        old = min(sides.old.replicas, room - 1)
+        old = min(sides.old.replicas, sides.room - 1)
     else:
         old = min(sides.count, max(sides.old.replicas, sides.count - new))
     return new, max(old, sides.replicas.of(sides.wanted.twin), 1)
 
 
-def _growing(sides: Sides, room: int) -> tuple[int, int]:
+def _growing(sides: Sides) -> tuple[int, int]:
     """Returns the counts after the soak: one new pod more, and one old pod fewer if that needs its place."""
-    kept = room - 1 if sides.lacks_room else sides.count
+    kept = sides.room - 1 if sides.lacks_room else sides.count
     old = max(sides.fewest_old, min(sides.old.replicas, kept - sides.arrived))
     # A pod that is still leaving holds the place that the next one may need, and would cost a second.
     has_left = old == sides.old.replicas and sides.old.has_shrunk
@@ -174,7 +182,7 @@ def _growing(sides: Sides, room: int) -> tuple[int, int]:
     return sides.count if sides.is_urgent else min(sides.count, new), old
 
 
-def _failure(sides: Sides, canary: Canary, note: Handover, room: int, now: str) -> str | None:
+def _failure(sides: Sides, canary: Canary, note: Handover, now: str) -> str | None:
     if canary.phase is CanaryPhase.FAILED:
         return canary.failure
     if sides.progress.phase is Phase.FAILED:
@@ -183,7 +191,7 @@ def _failure(sides: Sides, canary: Canary, note: Handover, room: int, now: str) 
     if sides.new.placed > sides.new.capacity:
         is_late = waited > sides.new.progress_deadline and canary.phase is not CanaryPhase.SOAKING
         return "A pod has not become ready within engine.startupTimeout." if is_late else None
-    is_short = sides.old.replicas + sides.new.capacity < room
+    is_short = sides.old.replicas + sides.new.capacity < sides.room
     return sides.progress.message if sides.lacks_room and is_short and waited > PLACEMENT_SECONDS else None
 
 

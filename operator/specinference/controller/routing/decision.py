@@ -198,9 +198,9 @@ def _why_traffic_stays(situation: Situation) -> str | None:
 def _in_handover(wanted: RoutingDecision, own: Backend, twin: Backend) -> RoutingDecision:
     """The pods of both variants serve, but for those that have yet to soak, or have failed to."""
     because = f"the pods are handed over to the {wanted.serving} variant, since {wanted.because}"
-    if not own.is_carrying or own.is_untried:
+    if not (own.is_carrying and own.ready) or own.is_untried:
         return RoutingDecision(Variant(wanted.serving).twin, Reason.HANDOVER, because)
-    return wanted if twin.is_untried and own.ready else RoutingDecision(BOTH, Reason.HANDOVER, because)
+    return wanted if twin.is_untried else RoutingDecision(BOTH, Reason.HANDOVER, because)
 
 
 def _in_rollout(wanted: RoutingDecision, own: Backend, twin: Backend) -> RoutingDecision:
