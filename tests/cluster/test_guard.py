@@ -53,11 +53,14 @@ def test_traffic_that_does_not_pay_goes_to_the_baseline_until_a_requested_run_wi
 
 def test_routing_goes_on_while_a_sidecar_hangs(tenant, kubelet, operator, sidecars):
     sidecars.hangs = True
-    traffic = {"variant": "Speculative", "benchmarkRef": {"name": "bench"}, "guard": {}}
-    tenant.apply(specs.inference(traffic=traffic | {"guard": None}))
+    traffic = {
+        "variant": "Speculative",
+        "benchmarkRef": {"name": "bench"},
+    }
+    tenant.apply(specs.inference(traffic=traffic))
     tenant.ready(serving="speculative")
     failed = operator.metric("specinference_guard_reads_total")
-    tenant.edit(traffic=traffic)
+    tenant.edit(traffic={"guard": {}})
     tenant.until("the reading to hang", lambda: sidecars.reads)
 
     kubelet.run(tenant.pod("speculative"), ready=False)

@@ -4,12 +4,15 @@ Set RANDOM_SEEDS, as in `RANDOM_SEEDS=7,8,9`, to try other sequences.
 """
 
 import contextlib
+import itertools
 import os
 import random
 import time
 
 import pytest
 
+from specinference.api.profiles import Variant
+from specinference.api.resources import SpeculativeInference
 from tests.harness import specs
 from tests.harness.api_client import ApiError
 from tests.harness.tenant import BENCHMARK, INFERENCE, condition
@@ -17,6 +20,13 @@ from tests.harness.tenant import BENCHMARK, INFERENCE, condition
 VARIANTS = "baseline", "speculative"
 ROUNDS = 8
 QUIET_SECONDS = 2
+MAY_HAND_OVER = {
+    "do_edit_traffic",
+    "do_hand_over",
+    "do_override",
+    "do_finish_the_benchmark",
+    "do_delete_a_child",
+}
 
 
 class Story:
@@ -25,14 +35,18 @@ class Story:
     def __init__(self, stage, seed):
         self.stage, self.tenant, self.kubelet = stage, stage.tenant, stage.tenant.cluster.kubelet
         self.chance = random.Random(seed)
+        self.reruns = itertools.count(1)
         self.may_restart = set()
         """These variants have had a cause to lose a pod since the pair last settled."""
         self.pods = {}
+        self.is_handing_over = False
 
     def play_round(self):
         steps = sorted(name for name in dir(self) if name.startswith("do_"))
         for step in self.chance.choices(steps, k=self.chance.randint(2, 6)):
             print(step, getattr(self, step)())  # shown when the test has failed
+            if self._serving() is not None and (step in MAY_HAND_OVER or self.is_handing_over):
+                self.may_restart |= {*VARIANTS}
             time.sleep(self.chance.choice([0, 0.1, 0.6]))
         self.stage.proxy.write_refusal = None
         self.tenant.annotate(paused=None)
@@ -55,6 +69,31 @@ class Story:
         if count < self.tenant.get(INFERENCE, "pair")["spec"]["replicas"][variant]:
             self.may_restart.add(variant)
         return self._edit(replicas={variant: count})
+
+    def do_scale_serving(self):
+        self.may_restart |= {*VARIANTS} if self._serving() is None else set()
+        count = self.chance.choice([0, 2, 3, 4])
+        if count < (self._serving() or 0):
+            self.may_restart |= {*VARIANTS}
+        return self._edit(replicas={"serving": count})
+
+    def do_hand_over(self):
+        if self._serving() is None:
+            self.do_scale_serving()
+        other = (
+            "Speculative"
+            if self.tenant.get(INFERENCE, "pair")["status"]["preferred"] == "baseline"
+            else "Baseline"
+        )
+        return self._edit(traffic={"variant": other})
+
+    def do_stop_using_serving(self):
+        self.may_restart |= {*VARIANTS} if self._serving() is not None else set()
+        return self._edit(replicas={"serving": None})
+
+    def do_rerun(self):
+        self.tenant.annotate("bench", BENCHMARK, rerun=str(next(self.reruns)))
+        return self._edit_benchmark(self.chance.choice(["Shared", "Dedicated"]))
 
     def do_break_or_mend_the_spec(self):
         return self._edit(engine={"extraArgs": self.chance.choice([None, None, ["--max-model=9"]])})
@@ -109,6 +148,13 @@ class Story:
         self.tenant.edit(**changes)
         return changes
 
+    def _edit_benchmark(self, pods):
+        self.tenant.edit("bench", BENCHMARK, pods=pods)
+        return pods
+
+    def _serving(self):
+        return self.tenant.get(INFERENCE, "pair")["spec"]["replicas"].get("serving")
+
     def _crash(self, pod):
         self.kubelet.crash(pod, "")
 
@@ -133,6 +179,7 @@ class Story:
         for variant, pods in self.pods.items():
             assert variant in self.may_restart or pods <= self.tenant.pod_uids(variant), "a needless restart"
         self.pods = {variant: self.tenant.pod_uids(variant) for variant in VARIANTS}
+        self.is_handing_over = condition({"status": status}, "Serving")["reason"] == "Handover"
         # An edit that has not reached a variant yet is still a cause.
         self.may_restart = {each for each in self.may_restart if each and not status[each]["upToDate"]}
 
@@ -150,7 +197,11 @@ class Story:
             if "specinference.io/role" not in pod["metadata"]["labels"]
         ]
         assert bool(serving) == any(ready.values()), status
-        assert status.get("serving") == self.tenant.front() != "both"
+        assert status.get("serving") == self.tenant.front()
+        assert status["serving"] != "both" or condition(resource, "Serving")["reason"] == "Handover"
+        assert condition(resource)["reason"] != "Handover" or not self._all_are_ready(ready), status
+        if self.tenant.get(BENCHMARK, "bench")["status"]["phase"] == "Complete":
+            assert not self.tenant.list("Pod", "specinference.io/role=dedicated")
         assert {variant: status[variant]["readyReplicas"] for variant in VARIANTS} == ready
         assert condition(resource, "Serving")["status"] == str(bool(serving)), status
         assert condition(resource)["reason"] not in ("Soaking", "Switching", "Updating", "Checking"), status
@@ -161,9 +212,15 @@ class Story:
             "InternalError",
         )
         if condition(resource)["status"] == "True":
-            assert ready == resource["spec"]["replicas"]
+            wanted = status.get("trafficOverride") or status["preferred"]
+            counts = SpeculativeInference.parse(resource).spec.replicas.at_rest(Variant(wanted))
+            assert {variant: len(self.tenant.pods(variant)) for variant in VARIANTS} == counts
+            assert ready == counts or self._serving() is not None
             assert {self.tenant.image(each) for each in VARIANTS} == {resource["spec"]["engine"]["image"]}
         return status
+
+    def _all_are_ready(self, ready):
+        return sum(ready.values()) == len(self.tenant.pods())
 
 
 @pytest.mark.parametrize("seed", os.environ.get("RANDOM_SEEDS", "1,2").split(","))

@@ -1,6 +1,7 @@
 """A pair on vLLM 0.32, through a benchmark and two tunings. It starts once, and the tests run in order."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
 
 import pytest
@@ -11,7 +12,7 @@ from tests.demo.first_look import PROMPTS
 from tests.e2e.test_real_vllm import core, ended
 from tests.harness import specs
 from tests.harness.models import models_folder
-from tests.harness.tenant import BENCHMARK, TUNING
+from tests.harness.tenant import BENCHMARK, INFERENCE, TUNING
 
 PAIR = "smollm2"
 WORKLOADS = [{"name": "predictable", "prompts": "builtin://predictable", "maxPrompts": 10, "maxTokens": 8}]
@@ -54,6 +55,26 @@ def test_a_benchmark_of_a_draft_shows_the_shorter_window_of_a_larger_batch(pair)
     first, _, third = result["scenarios"][0]["speculative"]["acceptanceByPosition"]
     assert result["verdict"] != "Invalid"
     assert first > 2 * third  # only a request that runs alone gets a third guess
+
+
+def test_the_guard_reads_real_traffic_and_takes_its_break_even_from_that_benchmark(pair):
+    server = on_pods.servers(pair, PAIR)["speculative"]
+    guarded = {"variant": "Speculative", "benchmarkRef": {"name": "draft"}, "guard": {"window": "2m"}}
+    pair.edit(PAIR, traffic=guarded)
+    pair.ready(PAIR, serving="speculative")
+
+    def live():
+        with ThreadPoolExecutor(4) as clients:
+            list(clients.map(server.ask, ["Count from 1 to 99."] * 4, [32] * 4))
+        seen = pair.get(INFERENCE, PAIR)["status"]["live"]
+        return "tokensPerStep" in seen and seen
+
+    seen = pair.until("enough steps", live)
+    pair.edit(PAIR, traffic={"variant": "Baseline", "benchmarkRef": None, "guard": None})
+
+    [scenario] = pair.get(BENCHMARK, "draft")["status"]["scenarios"]
+    assert 1.3 < seen["tokensPerStep"] < 3
+    assert seen["breakEven"] == round(scenario["tokensPerStep"] / scenario["speedup"]["value"], 2)
 
 
 def test_a_search_confirms_the_highest_load_allowed_where_the_target_is_loose(pair):

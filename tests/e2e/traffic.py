@@ -70,10 +70,13 @@ def steady_traffic(tenant, *, may_fail=False):
 def start_pair(tenant):
     tenant.apply(stand_in.pair(settings=SETTINGS, rollout={"soak": "5s"}))
     tenant.ready(serving="baseline")
+    front_answers(tenant)
+
+
+def front_answers(tenant):
+    """Waits for the front Service's rules, which follow its first endpoint by a moment."""
     port = tenant.cluster.forward(f"pair.{tenant.namespace}.svc", 8000)
-    tenant.until(
-        "the front Service", lambda: _answers(port)
-    )  # its rules follow its first endpoint by a moment
+    tenant.until("the front Service", lambda: _answers(port))
 
 
 @dataclass(frozen=True)

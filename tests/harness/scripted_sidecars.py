@@ -1,6 +1,6 @@
-"""Stands in for the sidecars of pods that never run, each on a loopback address of its own."""
+"""Stands in for the sidecars of pods that never run. They all share one server, on a loopback address."""
 
-import itertools
+import os
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -15,48 +15,19 @@ class ScriptedSidecars:
 
     def __init__(self, kubelet):
         self.tokens_per_step, self.hangs, self.reads = 0, False, 0
-        self._kubelet, self._servers, self._closed = kubelet, [], threading.Event()
-        self._addresses = (f"127.94.{number // 250}.{number % 250 + 1}" for number in itertools.count())
+        self._kubelet, self._closed, self._lock = kubelet, threading.Event(), threading.Lock()
+        self._tokens, self._steps, self._read_at = 0, 0, time.monotonic()
 
     def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self._closed.set()
-        for server in self._servers:
-            server.shutdown()
-            server.server_close()
-
-    def start(self, pod):
-        """Is a script for the kubelet."""
-        self._kubelet.run(pod, address=self.listen())
-
-    def listen(self):
-        server = ThreadingHTTPServer((next(self._addresses), SIDECAR_PORT), self._handler())
-        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
-        self._servers.append(server)
-        return server.server_address[0]
-
-    def _handler(self):
         script = self
 
         class Sidecar(BaseHTTPRequestHandler):
-            tokens, steps, read_at = 0, 0, time.monotonic()
-
             def do_GET(self):
                 script.reads += 1
                 if script.hangs:
                     script._closed.wait(30)
                     return
-                steps = _STEPS_A_SECOND * (time.monotonic() - Sidecar.read_at) * bool(script.tokens_per_step)
-                Sidecar.read_at = time.monotonic()
-                Sidecar.steps += steps
-                Sidecar.tokens += steps * script.tokens_per_step
-                body = (
-                    f"specinference_decode_tokens_total {Sidecar.tokens}\n"
-                    f"specinference_decode_steps_total {Sidecar.steps}\n"
-                    f"specinference_e2e_request_latency_seconds_count {Sidecar.steps // 10}\n"
-                ).encode()
+                body = script._exposition().encode()
                 self.send_response(200)
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
@@ -65,4 +36,31 @@ class ScriptedSidecars:
             def log_message(self, *_):
                 pass
 
-        return Sidecar
+        class Server(ThreadingHTTPServer):
+            request_queue_size = 256
+
+        # The port is fixed, so two runs at once need two addresses.
+        self._server = Server((f"127.94.{os.getpid() % 250}.1", SIDECAR_PORT), Sidecar)
+        threading.Thread(target=self._server.serve_forever, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._closed.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def start(self, pod):
+        """Is a script for the kubelet."""
+        self._kubelet.run(pod, address=self._server.server_address[0])
+
+    def _exposition(self):
+        with self._lock:
+            elapsed, self._read_at = time.monotonic() - self._read_at, time.monotonic()
+            steps = _STEPS_A_SECOND * elapsed if self.tokens_per_step else 0
+            self._steps += steps
+            self._tokens += steps * self.tokens_per_step
+            return (
+                f"specinference_decode_tokens_total {self._tokens}\n"
+                f"specinference_decode_steps_total {self._steps}\n"
+                f"specinference_e2e_request_latency_seconds_count {self._steps // 10}\n"
+            )

@@ -84,6 +84,12 @@ class Step:
     def replicas(self) -> dict[Variant, int]:
         return {self.sides.wanted: self.new, self.sides.wanted.twin: self.old}
 
+    def note_of(self, variant: Variant) -> Handover | None:
+        if variant is self.sides.wanted:
+            return self.note
+        # In a reversal the old side keeps its own until the new side has one, or a crash would lose the room.
+        return None if self.sides.new.notes.handover or not self.note else self.sides.old.notes.handover
+
     @property
     def is_blocked(self) -> bool:
         """This tells whether a new pod has no place, and no old one may give up its own."""

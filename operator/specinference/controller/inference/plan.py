@@ -112,7 +112,7 @@ def make_plan(
             is_restarting=_is_restarting(state, variant in rollout.due),
             canary=rollout.canaries.get(variant),
             is_carrying=is_handing_over or (variant is carrier and pair.replicas.serving is not None),
-            handover=step.note if step and variant is carrier else None,
+            handover=step.note_of(variant) if step else None,
             first_pod=state.notes.first_pod if is_handing_over else None,
         )
         for variant, state in states.items()
