@@ -117,7 +117,7 @@ def verdict_under_traffic(tenant, clients):
     result = json.loads(tenant.get("ConfigMap", status["result"])["data"]["result.json"])
     print(
         f"Dedicated, beside {meanwhile} production requests: {status['verdict']}, {status['speedup']}, "
-        f"{status['scenarios'][0]['tokensPerStep']:.2f} tokens per step, fidelity {status['fidelity']['verdict']}\n"
+        f"{status['scenarios'][0]['tokensPerStep']:.2f} tokens per step\n"
         f"  {elsewhere:.0f} of {clients.served} production requests went to another pod than the pair's; "
         f"warnings: {result['warnings']}",
         flush=True,

@@ -96,10 +96,10 @@ def test_without_room_it_says_so_and_gives_up_in_its_time_until_the_schedule_is_
     assert failed["status"]["nextRunTime"].endswith("-02-29T00:00:00Z")
     wait_until_they_are_gone(tenant)
 
-    for job in tenant.list("Job", "specinference.io/role=dedicated"):
-        long_ago = {"annotations": {"specinference.io/started": "2020-01-01T00:00:00Z"}}
-        if tenant.get("Job", job["metadata"]["name"])["metadata"]["uid"] == job["metadata"]["uid"]:
-            tenant.patch("Job", job["metadata"]["name"], {"metadata": long_ago})
+    job = tenant.list("Job", "specinference.io/role=dedicated")[0]
+    note = json.loads(job["metadata"]["annotations"]["specinference.io/given-up"])
+    long_ago = {"specinference.io/given-up": json.dumps(note | {"since": "2020-01-01T00:00:00Z"})}
+    tenant.patch("Job", job["metadata"]["name"], {"metadata": {"annotations": long_ago}})
     tenant.until("another try", lambda: dedicated_pods(tenant))
 
 

@@ -133,3 +133,20 @@ def window(pod, size):
     return f'"num_speculative_tokens":{size}' in "".join(pod["spec"]["containers"][0]["args"]).replace(
         " ", ""
     )
+
+
+def test_an_edit_that_would_bar_the_serving_variant_waits_for_consent(tenant):
+    pair = specs.inference(
+        replicas=specs.serving(2), traffic={"variant": "Speculative"}, rollout=specs.NO_SOAK
+    )
+    tenant.apply(pair)
+    pods = tenant.ready() and tenant.pod_uids()
+
+    tenant.edit(speculation={"extraConfig": {"rejection_sample_method": "synthetic"}})
+
+    assert (
+        "allowLossy" in condition(tenant.wait(reason="LossyVerification", serving="speculative"))["message"]
+    )
+    assert tenant.pod_uids() == pods
+    tenant.edit(traffic={"allowLossy": True})
+    tenant.ready(serving="speculative")

@@ -81,6 +81,18 @@ def test_a_second_edit_supersedes_the_first_and_one_that_loses_rolls_out_the_bas
     assert min(counts) == 2
 
 
+def test_deleting_the_deployment_does_not_let_an_edit_through(tenant, runs):
+    tenant.edit(speculation={"numSpeculativeTokens": 6})
+    tenant.wait(reason="Verifying")
+
+    tenant.delete("Deployment", "pair-speculative")
+    tenant.wait(reason="Verifying", where=lambda status: not status["speculative"]["readyReplicas"])
+    assert not tenant.get("Deployment", "pair-speculative")
+
+    tenant.edit(speculation={"numSpeculativeTokens": 4})
+    tenant.ready(serving="speculative")
+
+
 def test_without_a_dedicated_benchmark_an_edit_stalls_until_the_annotation_skips_it(tenant):
     tenant.apply(specs.inference(traffic=specs.AUTO, rollout={"soak": "0s", "verify": True}))
     pods = tenant.ready() and tenant.pod_uids()

@@ -10,12 +10,12 @@ from specinference.api.base import Manifest
 from specinference.api.errors import InputError
 from specinference.api.inference_status import PREFLIGHT_PASSED
 from specinference.api.kinds import Kind
-from specinference.api.names import RERUN_ANNOTATION, RESULT_KEY
+from specinference.api.names import RESULT_KEY
 from specinference.api.resources import SpeculativeBenchmark, SpeculativeInference, SpeculativeTuning
 from specinference.api.results import BenchmarkResult
 from specinference.api.status import READY, STALLED
 from specinference.cluster.client import ApiError, Client
-from specinference.controller.common.verdicts import records_in, result_labels, result_name
+from specinference.controller.common.verdicts import is_rerun_unseen, records_in, result_labels, result_name
 
 _KINDS = {"specbench": Kind.BENCHMARK, "spectune": Kind.TUNING}
 _POLL_SECONDS = 1
@@ -76,8 +76,7 @@ async def _waits_for(client: Client, run: Manifest) -> str | None:
     state = status.condition(READY)
     if state is None or status.observed_generation != run["metadata"]["generation"]:
         return "the operator has not seen this spec yet"
-    rerun = run["metadata"].get("annotations", {}).get(RERUN_ANNOTATION)
-    if rerun and not is_tuning and run["status"].get("rerun") != rerun:
+    if not is_tuning and is_rerun_unseen(run):
         return "the operator has not seen the request for a rerun yet"
     if status.holds(STALLED):
         raise InputError(

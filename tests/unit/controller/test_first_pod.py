@@ -85,6 +85,15 @@ def test_a_failed_edit_is_not_tried_again_but_the_next_one_is(serving, soaking):
     assert note_of(scene(back, {})) is None
 
 
+def test_a_failure_does_not_keep_traffic_from_leaving_for_the_next_edit(soaking):
+    back = running(SPECULATIVE, 1, is_carrying=True, first_pod=note_of(scene(rolling(soaking, restarts=1))))
+    spec = {"replicas": {"serving": 1}, "traffic": {"variant": "Speculative"}}
+
+    plan = Scene(running(BASELINE), back, SPECULATIVE, speculation={"numSpeculativeTokens": 2}, **spec).plan
+
+    assert (plan.notes[SPECULATIVE].is_restarting, plan.notes[SPECULATIVE].first_pod) == (True, None)
+
+
 def test_undoing_an_edit_needs_no_soak_and_a_second_edit_can_still_go_back_to_what_served(serving, soaking):
     assert note_of(scene(rolling(soaking), {})) is None
     assert note_of(scene(rolling(soaking), NEW_IMAGE)).previous == serving.build.annotations

@@ -106,7 +106,7 @@ class World:
 
     def _converge(self, writes=2):
         plan = self.scene().plan
-        for variant in sorted(Variant, key=lambda variant: variant in plan.rollout.canaries)[:writes]:
+        for variant in plan.write_order[:writes]:
             self.replicas[variant], self.notes[variant] = plan.replicas[variant], plan.notes[variant]
 
     def _converge_and_die(self):
@@ -209,11 +209,8 @@ def test_an_edit_tries_a_failed_handover_again_and_leaves_the_old_pods_alone():
     assert (plan.update, plan.notes[SPECULATIVE].handover.failure) == ({SPECULATIVE}, None)
 
 
-def test_a_failure_after_the_soak_keeps_the_new_pods_that_serve():
-    world = World(6, 6, soak="1h").run()
-    world.stuck = CRASH
-
-    assert (world.wait(3600).outcome, world.ready) == (("both", 5, 1), "HandoverFailed")
+def test_a_failure_after_the_soak_keeps_the_new_pods_that_serve(failed_after_the_soak):
+    assert (failed_after_the_soak.outcome, failed_after_the_soak.ready) == (("both", 5, 1), "HandoverFailed")
 
 
 def test_a_place_that_goes_to_someone_else_is_asked_back():
@@ -260,3 +257,45 @@ def test_one_edit_may_set_serving_and_name_the_other_variant():
     world.notes[BASELINE] = Notes()
 
     assert (world.run().outcome, min(world.capacities)) == ((SPECULATIVE, 0, 4), 3)
+
+
+def test_old_pods_that_are_unready_for_a_moment_are_kept():
+    world = World(1, 1).run()
+    world.pods[BASELINE] = dict.fromkeys(world.pods[BASELINE], STARTING)
+
+    assert world.scene().plan.replicas == {BASELINE: 1, SPECULATIVE: 1}
+
+
+@pytest.fixture
+def failed_after_the_soak():
+    world = World(6, 6, soak="1h").run()
+    world.stuck = CRASH
+    return world.wait(3600)
+
+
+def test_a_failure_ends_once_the_new_pods_that_serve_are_enough(failed_after_the_soak):
+    failed_after_the_soak.serving = 1
+
+    assert failed_after_the_soak.run().outcome == (SPECULATIVE, 0, 1)
+
+
+def test_an_edit_after_the_soak_gets_a_first_pod_of_its_own(failed_after_the_soak):
+    failed_after_the_soak.edit = NEW_IMAGE
+
+    assert failed_after_the_soak.scene().plan.notes[SPECULATIVE].first_pod.holds_rollout
+
+
+def test_an_override_tries_a_failed_handover_again_once():
+    world = World(6, 6)
+    world.stuck = CRASH
+    world.run().annotations = {"specinference.io/traffic-override": "speculative"}
+
+    assert world.scene().plan.replicas[SPECULATIVE] == 6
+    assert (world.run().outcome, world.ready) == ((BASELINE, 6, 0), "HandoverFailed")
+
+
+def test_a_paused_pair_that_has_its_count_is_ready():
+    world = World(2, 3).run()
+    world.annotations = {"specinference.io/paused": "true"}
+
+    assert states(status_of(world.scene()), "Ready") == [("True", "Paused")]

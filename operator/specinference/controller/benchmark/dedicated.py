@@ -1,8 +1,11 @@
 """With `pods: Dedicated`, a run starts a pod of each variant. This module keeps them, or gives them up."""
 
-from dataclasses import dataclass
+from collections.abc import Container
+from contextlib import suppress
 
-from specinference.api.base import Manifest, seconds
+from pydantic import ValidationError
+
+from specinference.api.base import Manifest, Stored, seconds
 from specinference.api.benchmark import BenchmarkSpec
 from specinference.api.inference_status import PREFLIGHT_PASSED, Phase
 from specinference.api.jobs import JobError
@@ -18,14 +21,14 @@ from specinference.controller.common.context import Context
 from specinference.controller.common.pairs import find_inference, inference_not_found
 from specinference.controller.common.phases import Progress, pod_progress
 from specinference.controller.common.result import Health, reconciling
-from specinference.controller.runtime.clock import seconds_since
+from specinference.controller.runtime.clock import seconds_since, timestamp
 from specinference.manifests import revisions
 from specinference.manifests.dedicated import dedicated_job
 from specinference.manifests.inference import progress_deadline
 from specinference.manifests.jobs import BENCHMARK_SLACK_SECONDS
 
 JOB_NAME = rf"({'|'.join(Variant)})-\d+-[0-9a-f]{{6}}"
-_REASON_ANNOTATION, _CAUSE_ANNOTATION = f"{GROUP}/given-up", f"{GROUP}/cause"
+_GIVEN_UP_ANNOTATION = f"{GROUP}/given-up"
 _NOT_STARTED = (
     *(Reason.UNSCHEDULABLE, Reason.POD_NOT_CREATED),
     *(Reason.IMAGE_PULL_FAILED, Reason.CONTAINER_NOT_CREATED),
@@ -33,19 +36,18 @@ _NOT_STARTED = (
 """A node, a quota or a registry may come right by itself, so these get the placement timeout."""
 
 
-@dataclass(frozen=True)
-class GivenUp:
+class GivenUp(Stored):
     """The run has given its pods up. Their Jobs stay, suspended, and say why."""
 
     error: JobError
-    job: Manifest
+    since: str
 
 
 async def find_arms(run: Run, attempt: int, context: Context) -> Arms | Health | GivenUp:
     """Returns the run's two pods once both are ready, and starts them if need be."""
     made = {each: await context.children.adopt(Kind.JOB, run.dedicated_name(each)) for each in Variant}
-    if error := next(filter(None, (_error_of(job) for job in made.values() if job)), None):
-        return await _give_up(made, error, context)
+    if earlier := next(filter(None, map(_given_up, made.values())), None):
+        return await _give_up(made, earlier.error, context, earlier.since)
     inference = await _pair_to_copy(run, context)
     if isinstance(inference, Health):
         return inference
@@ -72,8 +74,8 @@ async def find_arms(run: Run, attempt: int, context: Context) -> Arms | Health |
     return Arms(inference, found[Variant.BASELINE], found[Variant.SPECULATIVE])
 
 
-async def release(context: Context) -> None:
-    await context.sweep(Kind.JOB, benchmark_labels(context.view.key.name), JOB_NAME, but=())
+async def release(context: Context, but: Container[str | None] = ()) -> None:
+    await context.sweep(Kind.JOB, benchmark_labels(context.view.key.name), JOB_NAME, but=but)
 
 
 async def _pair_to_copy(run: Run, context: Context) -> SpeculativeInference | Health:
@@ -149,18 +151,21 @@ def _sentence(variant: Variant, progress: Progress) -> str:
     return f"The dedicated {variant} pod {state}. {progress.message or ''}".strip()
 
 
-def _error_of(job: Manifest) -> JobError | None:
-    annotations = job["metadata"].get("annotations", {})
-    reason = annotations.get(_REASON_ANNOTATION)
-    return JobError(reason=reason, message=annotations.get(_CAUSE_ANNOTATION, "")) if reason else None
+def _given_up(job: Manifest | None) -> GivenUp | None:
+    with suppress(KeyError, ValidationError):
+        return GivenUp.model_validate_json((job or {})["metadata"]["annotations"][_GIVEN_UP_ANNOTATION])
+    return None
 
 
-async def _give_up(made: dict[Variant, Manifest | None], error: JobError, context: Context) -> GivenUp:
-    existing = [job for job in made.values() if job]
-    annotations = {_REASON_ANNOTATION: error.reason, _CAUSE_ANNOTATION: error.message}
-    for job in existing:
-        if not _error_of(job):
-            await context.children.merge(
-                job, {"metadata": {"annotations": annotations}, "spec": {"suspend": True}}
-            )
-    return GivenUp(error, existing[-1])
+async def _give_up(
+    made: dict[Variant, Manifest | None], error: JobError, context: Context, since: str | None = None
+) -> GivenUp:
+    given_up = GivenUp(error=error, since=since or timestamp())
+    patch = {
+        "metadata": {"annotations": {_GIVEN_UP_ANNOTATION: given_up.model_dump_json()}},
+        "spec": {"suspend": True},
+    }
+    for job in made.values():
+        if job and not _given_up(job):
+            await context.children.merge(job, patch)
+    return given_up

@@ -61,8 +61,8 @@ async def reconcile(benchmark: SpeculativeBenchmark, context: Context) -> Result
         return _without_pair(benchmark, context)
 
     # While an edit is verified, the pods run other hashes than those that are measured.
-    running = read_variant(benchmark.spec.speculative_name, Variant.SPECULATIVE, context.view).hashes
-    await _prune(expired(records, hashes, running), context)
+    state = read_variant(benchmark.spec.speculative_name, Variant.SPECULATIVE, context.view)
+    await _prune(expired(records, hashes, state.hashes, state.earlier_hashes), context)
     result = await _move_on(Run(benchmark, hashes, next_number(records)), records, context)
     standing = record_in_force(await _stored_runs(benchmark, context), hashes)
     status = result.status.but(in_force=standing and in_force(standing), rerun=reruns.rerun_of(benchmark))
@@ -117,8 +117,8 @@ async def _prune(records: list[RunRecord], context: Context) -> None:
 
 
 async def _sweep_jobs(benchmark: SpeculativeBenchmark, kept: list[str], context: Context) -> None:
-    for pattern in (attempts.JOB_NAME, dedicated.JOB_NAME):
-        await context.sweep(Kind.JOB, names.benchmark_labels(benchmark.name), pattern, but=kept)
+    await context.sweep(Kind.JOB, names.benchmark_labels(benchmark.name), attempts.JOB_NAME, but=kept)
+    await dedicated.release(context, but=kept)
 
 
 async def _start(run: Run, attempt: int, context: Context) -> Result[BenchmarkStatus]:
@@ -129,7 +129,7 @@ async def _start(run: Run, attempt: int, context: Context) -> Result[BenchmarkSt
         return Result(_status(BenchmarkPhase.FAILED, run.hashes), refusal)
     arms = await _find_arms(run, attempt, context)
     if isinstance(arms, dedicated.GivenUp):
-        return await _failed(run, attempt, arms.job, arms.error, context)
+        return await _failed(run, attempt, arms.since, arms.error, context)
     if isinstance(arms, Health):
         # No watch reports on a user's own Services, or that a pod has waited for too long.
         poll = jobs.POLL_SECONDS if spec.services or spec.is_dedicated else None
@@ -162,7 +162,7 @@ async def _after_failure(
 ) -> Result[BenchmarkStatus]:
     if retries.is_last(error, attempt):
         await dedicated.release(context)
-        return await _failed(run, attempt, job, error, context)
+        return await _failed(run, attempt, jobs.ended_at(job) or attempts.started_at(job), error, context)
     if pause := retries.pause_left(job):
         health = reconciling(error.reason, f"{error.message} The run starts again.")
         return Result(_status(BenchmarkPhase.WAITING, run.hashes), health, requeue_after=pause)
@@ -170,16 +170,16 @@ async def _after_failure(
 
 
 async def _failed(
-    run: Run, attempt: int, job: Manifest, error: JobError, context: Context
+    run: Run, attempt: int, since: str, error: JobError, context: Context
 ) -> Result[BenchmarkStatus]:
-    """Reports a run that has given up. Its Jobs say so, until the schedule is due again."""
-    benchmark, started_at = run.benchmark, attempts.started_at(job)
-    if reruns.is_due(benchmark, started_at, datetime.now(UTC)):
+    """Reports a run that has given up. Its Jobs say so, until the schedule is next due after that."""
+    benchmark = run.benchmark
+    if reruns.is_due(benchmark, since, datetime.now(UTC)):
         await _sweep_jobs(benchmark, [], context)
         health = reconciling(Reason.QUEUED, "The schedule is due, so the run starts afresh.")
         return Result(_status(BenchmarkPhase.WAITING, run.hashes), health)
     health = retries.given_up(error, attempt, names.benchmark_labels(benchmark.name))
-    return _scheduled(benchmark, started_at, Result(_status(BenchmarkPhase.FAILED, run.hashes), health))
+    return _scheduled(benchmark, since, Result(_status(BenchmarkPhase.FAILED, run.hashes), health))
 
 
 def _scheduled(

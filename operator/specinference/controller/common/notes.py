@@ -35,6 +35,7 @@ class Handover(Stored):
     since: str
     """When that or a Deployment's count last changed."""
     failure: str | None = None
+    is_urgent: bool = False
 
 
 class FirstPod(Stored):

@@ -36,6 +36,12 @@ class VariantState:
         """These are the hashes that the speculative variant runs. The baseline has none."""
         return self.revision.hashes if self.revision else None
 
+    @property
+    def earlier_hashes(self) -> Hashes | None:
+        """It goes back to these if the first pod of an edit fails."""
+        earlier = Revision.stored_in(self.notes.first_pod.previous) if self.notes.first_pod else None
+        return earlier.hashes if earlier else None
+
     @cached_property
     def build(self) -> Build | None:
         return Build.stored_in(self.annotations)

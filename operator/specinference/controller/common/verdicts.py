@@ -83,6 +83,17 @@ def in_force(record: RunRecord) -> InForce:
     )
 
 
+def faulted_by(runs: dict[str, list[RunRecord]], hashes: Hashes) -> str | None:
+    """Returns a benchmark that has found other answers on these hashes."""
+    return min((name for name, records in runs.items() if answers_differ(records, hashes)), default=None)
+
+
+def is_rerun_unseen(benchmark: Manifest) -> bool:
+    """Tells whether its status is from before the rerun annotation, which raises no generation."""
+    rerun = benchmark["metadata"].get("annotations", {}).get(names.RERUN_ANNOTATION)
+    return bool(rerun) and rerun != benchmark.get("status", {}).get("rerun")
+
+
 def answers_differ(records: list[RunRecord], hashes: Hashes) -> bool:
     """Tells whether one benchmark's finding of Differs stands on these hashes."""
     return next((bool(each.answers_differ) for each in reversed(records) if hashes_of(each) == hashes), False)

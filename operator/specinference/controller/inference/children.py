@@ -66,8 +66,7 @@ async def apply_deployments(
     # While a name is in use the pair cannot work, so it asks for no devices.
     may_create = not any(isinstance(error, NameConflictError) for error in context.errors)
     updated = []
-    # The canary goes last: when it leaves `both`, routing must already know of its twin's restart.
-    for variant in sorted(Variant, key=lambda variant: variant in plan.rollout.canaries):
+    for variant in plan.write_order:
         if states[variant].deployment or may_create:
             with context.attempt():
                 await _apply_deployment(pair, variant, plan, states[variant], context)
@@ -98,6 +97,6 @@ async def _apply_deployment(
     )
     if first_pod and first_pod.holds_rollout:
         deployment = manifests.holding(deployment, seconds(pair.rollout.soak))
-    if first_pod and plan.replicas[variant] == 1:  # or the only pod would go before the first has soaked
+    if first_pod and pair.replicas.serving == 1:  # or the only pod would go before the first has soaked
         deployment = manifests.surging(deployment)
     await context.children.apply(annotated(deployment, build.annotations | plan.notes[variant].annotations()))

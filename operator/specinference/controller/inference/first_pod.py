@@ -12,16 +12,18 @@ from specinference.controller.inference.rollout import Soak
 
 def for_edit(state: VariantState, target: Revision, *, is_needed: bool) -> FirstPod | None:
     """Returns the note with which the variant takes that revision, or the one that says why it does not."""
-    note, settings = state.notes.first_pod, f"{target.pod_hash}/{target.speculation_hash or ''}"
-    if note and note.has_failed and note.settings == settings:
+    note = state.notes.first_pod
+    if has_failed_with(state, target):
         return note
     if not (is_needed and state.capacity and state.build):
         return None
     is_unproven = note and note.canary.phase is not CanaryPhase.PASSED
     previous = note.previous if note and is_unproven else state.build.annotations
-    if _is_undone(previous, target):
+    if _holds(previous, target):  # the edit has been taken back
         return None
-    return FirstPod(settings=settings, older=sorted(set(map(_template_of, state.pods))), previous=previous)
+    return FirstPod(
+        settings=_settings(target), older=sorted(set(map(_template_of, state.pods))), previous=previous
+    )
 
 
 def advanced(state: VariantState, target: Revision | None, progress: Progress, soak: Soak) -> FirstPod | None:
@@ -30,7 +32,8 @@ def advanced(state: VariantState, target: Revision | None, progress: Progress, s
     if note is None:
         return None
     if note.has_failed:
-        return None if _is_undone(note.previous, target) else note
+        is_superseded = target is not None and not has_failed_with(state, target)
+        return None if is_superseded and _holds(note.previous, state.revision) else note
     if not note.holds_rollout:
         return None if state.is_complete else note
     if not state.replicas:
@@ -42,9 +45,18 @@ def advanced(state: VariantState, target: Revision | None, progress: Progress, s
     return note.but(canary=soak.advanced(note.canary, state.ready_pods if state.is_rolled_out else new_pods))
 
 
-def _is_undone(previous: dict[str, str], target: Revision | None) -> bool:
-    proven = Revision.stored_in(previous)
-    return bool(proven and target and proven.runs_like(target))
+def has_failed_with(state: VariantState, target: Revision) -> bool:
+    note = state.notes.first_pod
+    return note is not None and note.has_failed and note.settings == _settings(target)
+
+
+def _settings(revision: Revision) -> str:
+    return f"{revision.pod_hash}/{revision.speculation_hash or ''}"
+
+
+def _holds(annotations: dict[str, str], revision: Revision | None) -> bool:
+    stored = Revision.stored_in(annotations)
+    return bool(stored and revision and stored.runs_like(revision))
 
 
 def _template_of(pod: Manifest) -> str:

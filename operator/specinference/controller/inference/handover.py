@@ -84,12 +84,6 @@ class Step:
     def replicas(self) -> dict[Variant, int]:
         return {self.sides.wanted: self.new, self.sides.wanted.twin: self.old}
 
-    def note_of(self, variant: Variant) -> Handover | None:
-        if variant is self.sides.wanted:
-            return self.note
-        # In a reversal the old side keeps its own until the new side has one, or a crash would lose the room.
-        return None if self.sides.new.notes.handover or not self.note else self.sides.old.notes.handover
-
     @property
     def is_blocked(self) -> bool:
         """This tells whether a new pod has no place, and no old one may give up its own."""
@@ -119,7 +113,9 @@ def _is_due(sides: Sides) -> bool:
     """Tells whether the twin has traffic to hand over. Without any, the counts change at once."""
     new, old = sides.new, sides.old
     if not old.capacity:
-        return bool(new.notes.handover and new.notes.handover.failure)
+        # Old pods that are unready for a moment must not be traded for new ones that never were ready.
+        note = new.notes.handover
+        return bool(note and old.replicas and (note.failure or not new.capacity))
     # One edit may both set `replicas.serving` for the first time and name the other variant.
     is_first = new.deployment and not (
         new.notes.is_carrying or new.notes.is_restarting or sides.wanted in sides.selected
@@ -129,9 +125,7 @@ def _is_due(sides: Sides) -> bool:
 
 
 def _next_step(sides: Sides, soak: Soak) -> Step:
-    before = sides.new.notes.handover or Handover(since=soak.now)
-    if before.placed != sides.new.placed:
-        before = before.but(placed=sides.new.placed, since=soak.now)
+    before = _note(sides, soak.now)
     canary = _canary(sides, soak)
     has_passed = canary.phase is CanaryPhase.PASSED
     takes_edit = sides.is_outdated and bool(before.failure or not has_passed)
@@ -152,6 +146,16 @@ def _next_step(sides: Sides, soak: Soak) -> Step:
     has_moved = (new, old) != (sides.new.replicas, sides.old.replicas)
     note = before.but(room=sides.room, since=soak.now if has_moved else before.since)
     return Step(sides, new, old, canary, note, takes_edit)
+
+
+def _note(sides: Sides, now: str) -> Handover:
+    """Returns the stored note, brought up to date."""
+    note = sides.new.notes.handover or Handover(since=now)
+    # A failure does not stand against a new override, or once the new pods that serve are enough.
+    if (sides.is_urgent and not note.is_urgent) or (note.failure and sides.arrived >= sides.count):
+        note = note.but(failure=None, since=now)
+    since = note.since if note.placed == sides.new.placed else now
+    return note.but(placed=sides.new.placed, since=since, is_urgent=sides.is_urgent)
 
 
 def _canary(sides: Sides, soak: Soak) -> Canary:

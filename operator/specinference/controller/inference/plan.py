@@ -64,6 +64,13 @@ class Plan:
         return speculative.hashes if speculative else None
 
     @property
+    def write_order(self) -> list[Variant]:
+        if self.step:  # the note of how much room there is must be stored before a pod is given up
+            return [self.step.sides.wanted, self.step.sides.wanted.twin]
+        # The canary goes last: when it leaves `both`, routing must already know of its twin's restart.
+        return sorted(Variant, key=lambda variant: variant in self.rollout.canaries)
+
+    @property
     def soak_seconds_left(self) -> float | None:
         canaries = (canary for note in self.notes.values() for canary in note.canaries if canary.since)
         return next(map(self.soak.seconds_left, canaries), None) if self.soak else None
@@ -93,7 +100,8 @@ def make_plan(
     serving = variants_in(routing.serving)
     soak = Soak(seconds(pair.rollout.soak), now, is_routed=routing.serving == situation.selected)
 
-    sides = _sides(pair, states, situation, findings, outdated, is_faster=coming is Verdict.FASTER)
+    untried = {each for each in outdated if not first_pod.has_failed_with(states[each], goals[each])}
+    sides = _sides(pair, states, situation, findings, untried, is_faster=coming is Verdict.FASTER)
     carrier, step = handover.plan(sides, soak)
     replicas = step.replicas if step else pair.replicas.at_rest(carrier)
     before = {each: _rollout_state(replicas[each], states[each], goals.get(each)) for each in Variant}
@@ -112,8 +120,8 @@ def make_plan(
             is_restarting=_is_restarting(state, variant in rollout.due),
             canary=rollout.canaries.get(variant),
             is_carrying=is_handing_over or (variant is carrier and pair.replicas.serving is not None),
-            handover=step.note_of(variant) if step else None,
-            first_pod=state.notes.first_pod if is_handing_over else None,
+            handover=step.note if step and variant is carrier else None,
+            first_pod=state.notes.first_pod if is_handing_over and variant is not carrier else None,
         )
         for variant, state in states.items()
     }
@@ -126,7 +134,7 @@ def make_plan(
     targets = validation.revisions if validation.passed else running
     replicas |= {SPECULATIVE: 0} if findings.borrowed_by else {}
     plan = Plan(targets, replicas, notes, rollout, update, soak, step, findings.verification)
-    if step or pair.replicas.serving is None or carrier not in running:
+    if pair.replicas.serving is None or carrier not in running:
         return plan
     if carrier in update:
         is_exposed = carrier in staying and not _twin_has_tried(carrier, before[carrier], rollout)
@@ -194,7 +202,7 @@ def _with_first_pod(plan: Plan, variant: Variant, state: VariantState, note: Fir
     notes = replace(
         plan.notes[variant],
         first_pod=note,
-        canary=None,
+        canary=plan.step.canary if plan.step else None,
         is_restarting=_is_restarting(state, variant in update),
     )
     rollout = replace(plan.rollout, is_without_canary=False)

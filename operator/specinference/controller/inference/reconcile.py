@@ -68,7 +68,7 @@ class _Converge:
         runs = followed_runs(pair.name, pair.controls.traffic, view)
         findings = Findings(
             borrowed_by=borrower(pair.name, situation, view),
-            verification=verify(pair, validation, states, runs, view),
+            verification=verify(pair, validation, states, situation, view),
             withdrawal=paying.withdrawal(
                 pair.controls.traffic,
                 states[Variant.SPECULATIVE],

@@ -178,7 +178,8 @@ class Report:
         state, wanted = self.states[variant], self.validation.revisions.get(variant)
         if not (wanted and state.revision and state.revision.runs_like(wanted)):
             return False
-        if self.pair.controls.is_paused and state.replicas != self.pair.replicas.of(variant):
+        count = self.pair.replicas.at_rest(variant if state.notes.is_carrying else variant.twin)[variant]
+        if self.pair.controls.is_paused and state.replicas != count:
             return False
         if state.is_seen:
             return state.is_rolled_out

@@ -1,6 +1,6 @@
-"""With `rollout.verify`, an edit that changes a hash is measured before any pod gets it."""
+"""This module holds an edit back while `rollout.verify` measures it, or if it would leave no pod to serve."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from specinference.api.base import Manifest
 from specinference.api.benchmark import BenchmarkPhase, RunRecord
@@ -12,11 +12,19 @@ from specinference.api.resources import SpeculativeBenchmark
 from specinference.api.status import READY, STALLED
 from specinference.api.workloads import Verdict
 from specinference.controller.common.result import Health, reconciling, stalled
-from specinference.controller.common.revision import Hashes
+from specinference.controller.common.revision import Hashes, Revision
 from specinference.controller.common.variants import VariantState
-from specinference.controller.common.verdicts import verdict_in_force
+from specinference.controller.common.verdicts import (
+    faulted_by,
+    followed_runs,
+    hashes_of,
+    is_rerun_unseen,
+    runs_by_benchmark,
+    verdict_in_force,
+)
 from specinference.controller.inference.pair import Pair
 from specinference.controller.inference.preflight import Validation
+from specinference.controller.routing.decision import Situation, why_speculative_may_not_serve
 from specinference.controller.runtime.cache import View
 
 
@@ -29,12 +37,22 @@ class Verification:
 
 
 def verify(
-    pair: Pair, validation: Validation, states: dict[Variant, VariantState], runs: list[RunRecord], view: View
+    pair: Pair, validation: Validation, states: dict[Variant, VariantState], situation: Situation, view: View
 ) -> Verification:
-    """Says whether the spec has to wait. `runs` are the stored runs of `traffic.benchmarkRef`."""
-    reference = pair.controls.traffic.benchmark_ref
-    hashes = validation.revisions[Variant.SPECULATIVE].hashes if validation.passed else None
-    if not (pair.rollout.verify and reference and hashes and _is_an_edit(hashes, states)):
+    """Says whether a spec that has passed preflight has to wait."""
+    if not validation.passed:
+        return Verification()
+    target = validation.revisions[Variant.SPECULATIVE]
+    measured = _measured(pair, target, states, view) if pair.rollout.verify else Verification()
+    if measured.obstacle or measured.verdict not in (None, Verdict.FASTER):
+        return measured
+    return replace(measured, obstacle=_loss_of_all_pods(target, states[Variant.SPECULATIVE], situation, view))
+
+
+def _measured(pair: Pair, target: Revision, states: dict[Variant, VariantState], view: View) -> Verification:
+    reference, hashes = pair.controls.traffic.benchmark_ref, target.hashes
+    runs = followed_runs(pair.name, pair.controls.traffic, view)
+    if not (reference and hashes and _is_an_edit(hashes, states, runs)):
         return Verification()
     verdict = verdict_in_force(runs, hashes)
     if verdict and verdict is not Verdict.INVALID:
@@ -46,10 +64,29 @@ def verify(
     )
 
 
-def _is_an_edit(hashes: Hashes, states: dict[Variant, VariantState]) -> bool:
-    """Tells whether a variant runs other hashes. A new pair has no traffic to protect."""
-    running = (state.revision for state in states.values() if state.revision)
-    return any(each.shared_hash != hashes.shared or each.hashes not in (None, hashes) for each in running)
+def _is_an_edit(hashes: Hashes, states: dict[Variant, VariantState], runs: list[RunRecord]) -> bool:
+    """Tells whether the pair has run other hashes. A new one has no traffic to protect."""
+    baseline, speculative = states[Variant.BASELINE].revision, states[Variant.SPECULATIVE].hashes
+    if baseline and speculative is None:  # deleting the Deployment must not let an edit through
+        return baseline.shared_hash != hashes.shared or any(hashes_of(run) != hashes for run in runs)
+    return speculative not in (None, hashes) or bool(baseline and baseline.shared_hash != hashes.shared)
+
+
+def _loss_of_all_pods(
+    target: Revision, state: VariantState, situation: Situation, view: View
+) -> Health | None:
+    """Holds back an edit that would bar the variant which has `replicas.serving`, and so all its pods."""
+    if not (state.notes.is_carrying and state.revision and target.hashes) or state.revision.runs_like(target):
+        return None
+    finder = faulted_by(runs_by_benchmark(view.key.name, view), target.hashes)
+    after = replace(situation, profiles=(target.profile,), is_lossy=bool(target.is_lossy), faulted_by=finder)
+    if (bar := why_speculative_may_not_serve(after)) is None:
+        return None
+    message = (
+        f"The edit has reached no pod, since it would bar those that serve: {bar.because}. "
+        "Or first hand over, with traffic.variant: Baseline."
+    )
+    return stalled(bar.reason, message)
 
 
 def _obstacle(pair: str, name: str, benchmark: Manifest | None, hashes: Hashes) -> Health:
@@ -64,9 +101,7 @@ def _obstacle(pair: str, name: str, benchmark: Manifest | None, hashes: Hashes) 
     is_about_it = (status.shared_hash, status.speculation_hash) == hashes or (
         state is not None and state.reason == Reason.INVALID_SPEC
     )
-    is_current = status.observed_generation == metadata["generation"] and metadata.get("annotations", {}).get(
-        RERUN_ANNOTATION
-    ) in (None, status.rerun)
+    is_current = status.observed_generation == metadata["generation"] and not is_rerun_unseen(benchmark)
     news = state.message if state and is_about_it and is_current else ""
     if news and (status.phase is BenchmarkPhase.COMPLETE or status.holds(STALLED)):
         return _failed(

@@ -12,7 +12,7 @@ from specinference.api.resources import SpeculativeInference
 from specinference.controller.common.controls import Controls
 from specinference.controller.common.notes import Notes
 from specinference.controller.common.variants import VariantState
-from specinference.controller.common.verdicts import answers_differ, runs_by_benchmark, verdict_in_force
+from specinference.controller.common.verdicts import faulted_by, runs_by_benchmark, verdict_in_force
 from specinference.controller.routing.decision import (
     Backend,
     Situation,
@@ -30,14 +30,12 @@ RECOVERY_SECONDS = 5
 
 def read_situation(inference: Manifest, states: dict[Variant, VariantState], view: View) -> Situation:
     name, controls = inference["metadata"]["name"], Controls.of(inference)
-    speculative, verdict, faulted_by = states[Variant.SPECULATIVE], None, None
+    speculative, verdict, finder = states[Variant.SPECULATIVE], None, None
     if hashes := speculative.hashes:
         runs = runs_by_benchmark(name, view)
         if benchmark := controls.traffic.benchmark_ref:
             verdict = verdict_in_force(runs.get(benchmark.name, []), hashes)
-        faulted_by = min(
-            (each for each, records in runs.items() if answers_differ(records, hashes)), default=None
-        )
+        finder = faulted_by(runs, hashes)
     backends = {
         variant: Backend(state.replicas, state.capacity, is_deployed=state.deployment is not None)
         for variant, state in states.items()
@@ -51,7 +49,7 @@ def read_situation(inference: Manifest, states: dict[Variant, VariantState], vie
         verdict,
         tuple(speculative.profiles),
         is_lossy=speculative.is_lossy,
-        faulted_by=faulted_by,
+        faulted_by=finder,
     )
     return with_notes(situation, {variant: state.notes for variant, state in states.items()})
 
