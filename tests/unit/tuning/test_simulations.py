@@ -1,4 +1,7 @@
-"""Whole searches against made-up engines, whose step costs bend in ways that the model does not know."""
+"""Whole searches against made-up engines, whose step costs bend in ways that the model does not know.
+
+These are a few worlds of each kind. tests/benchmarks/search.py measures the rates against their targets.
+"""
 
 from statistics import fmean
 
@@ -23,11 +26,11 @@ def prior_is_close(world):
 
 
 def test_three_trials_come_within_three_percent_of_the_best_in_nine_runs_of_ten():
-    assert fmean(pick_is_close(make_world(seed)) for seed in range(400)) >= 0.9
+    assert fmean(pick_is_close(make_world(seed)) for seed in range(80)) >= 0.9
 
 
 def test_the_prior_alone_falls_far_short_of_that():
-    assert fmean(prior_is_close(make_world(seed)) for seed in range(400)) < 0.7
+    assert fmean(prior_is_close(make_world(seed)) for seed in range(80)) < 0.7
 
 
 @pytest.mark.parametrize(
@@ -36,7 +39,7 @@ def test_the_prior_alone_falls_far_short_of_that():
     ids=["cliffs", "heads"],
 )
 def test_it_degrades_gently_with_steeper_jumps_or_without_a_replay(kind, share):
-    assert fmean(pick_is_close(make_world(seed, **kind)) for seed in range(100)) >= share
+    assert fmean(pick_is_close(make_world(seed, **kind)) for seed in range(20)) >= share
 
 
 def test_where_nothing_gains_it_keeps_the_baseline_and_often_stops_early():
