@@ -1,6 +1,7 @@
 """The plan is what a reconcile will write to the Deployments, given the spec and what exists. Pure."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from specinference.api.base import seconds
 from specinference.api.inference_status import Phase
@@ -8,7 +9,7 @@ from specinference.api.profiles import Variant
 from specinference.api.reasons import Reason
 from specinference.api.workloads import Verdict
 from specinference.controller.common.canary import CanaryPhase
-from specinference.controller.common.notes import FirstPod, Notes, Withdrawal
+from specinference.controller.common.notes import Notes, Withdrawal
 from specinference.controller.common.phases import Progress
 from specinference.controller.common.revision import Hashes, Revision
 from specinference.controller.common.variants import VariantState
@@ -23,7 +24,13 @@ from specinference.controller.inference.rollout import (
     plan_rollout,
 )
 from specinference.controller.inference.verification import Verification
-from specinference.controller.routing.decision import Situation, decide, variants_in, wanted_variant
+from specinference.controller.routing.decision import (
+    RoutingDecision,
+    Situation,
+    decide,
+    variants_in,
+    wanted_variant,
+)
 from specinference.controller.routing.situation import with_notes
 
 States = dict[Variant, VariantState]
@@ -79,131 +86,165 @@ class Plan:
 def make_plan(
     pair: Pair, validation: Validation, states: States, situation: Situation, findings: Findings, now: str
 ) -> Plan:
-    running = {variant: state.build.revision for variant, state in states.items() if state.build}
+    planner = _Planner(pair, validation, states, situation, findings, now)
     if pair.controls.is_paused:
         replicas = {variant: state.replicas for variant, state in states.items()}
-        return Plan(running, replicas, {variant: state.notes for variant, state in states.items()})
+        return Plan(planner.running, replicas, {variant: state.notes for variant, state in states.items()})
+    return planner.plan()
 
-    # An edit that waits for preflight or for its verification is no goal yet.
-    goals = validation.revisions if validation.passed and not findings.verification.obstacle else {}
-    outdated = {each for each in goals if not (each in running and running[each].runs_like(goals[each]))}
-    coming = findings.verification.verdict if SPECULATIVE in outdated else None
-    told = Notes(
-        borrowed_by=findings.borrowed_by,
-        next_verdict=_unless_faster(coming) if goals else states[SPECULATIVE].notes.next_verdict,
-        withdrawal=findings.withdrawal,
-    )
-    situation = replace(
-        situation, verdict=told.next_verdict or situation.verdict, is_withdrawn=bool(told.withdrawal)
-    )
-    routing = decide(situation)
-    serving = variants_in(routing.serving)
-    soak = Soak(seconds(pair.rollout.soak), now, is_routed=routing.serving == situation.selected)
 
-    untried = {each for each in outdated if not first_pod.has_failed_with(states[each], goals[each])}
-    sides = _sides(pair, states, situation, findings, untried, is_faster=coming is Verdict.FASTER)
-    carrier, step = handover.plan(sides, soak)
-    replicas = step.replicas if step else pair.replicas.at_rest(carrier)
-    before = {each: _rollout_state(replicas[each], states[each], goals.get(each)) for each in Variant}
-    if step:
-        rollout = step.rollout
-    elif goals and routing.reason is not Reason.RECOVERING:
-        # Traffic that is about to go back would make the wrong variant the canary.
-        rollout = plan_rollout(before, serving, soak)
-    else:
-        rollout = plan_no_update(before, soak)
+@dataclass(frozen=True)
+class _Planner:
+    pair: Pair
+    validation: Validation
+    states: States
+    observed: Situation
+    findings: Findings
+    now: str
 
-    is_handing_over = bool(step and step.note)
-    notes = {
-        variant: replace(
-            told if variant is SPECULATIVE else Notes(),
-            is_restarting=_is_restarting(state, variant in rollout.due),
-            canary=rollout.canaries.get(variant),
-            is_carrying=is_handing_over or (variant is carrier and pair.replicas.serving is not None),
-            handover=step.note if step and variant is carrier else None,
-            first_pod=state.notes.first_pod if is_handing_over and variant is not carrier else None,
+    def plan(self) -> Plan:
+        carrier, step = handover.plan(self._sides(), self._soak)
+        replicas = step.replicas if step else self.pair.replicas.at_rest(carrier)
+        rollout = step.rollout if step else self._rollout(replicas)
+        notes = {variant: self._notes(variant, rollout, carrier, step) for variant in Variant}
+
+        # Traffic moves first, so that no request reaches a pod that is about to go. The notes tell it to.
+        staying = variants_in(decide(with_notes(self._situation, notes)).serving)
+        leaving = variants_in(self._situation.selected) - staying
+        # A Deployment that is not of our making yet can take no note without taking the template too.
+        update = rollout.due - {
+            each for each in leaving if self.states[each].capacity and each in self.running
+        }
+
+        targets = self.validation.revisions if self.validation.passed else self.running
+        replicas |= {SPECULATIVE: 0} if self.findings.borrowed_by else {}
+        plan = Plan(targets, replicas, notes, rollout, update, self._soak, step, self.findings.verification)
+        if self.pair.replicas.serving is None or carrier not in self.running:
+            return plan
+        return self._with_first_pod(plan, carrier, has_traffic=carrier in staying)
+
+    @cached_property
+    def running(self) -> dict[Variant, Revision]:
+        return {variant: state.build.revision for variant, state in self.states.items() if state.build}
+
+    @cached_property
+    def _goals(self) -> dict[Variant, Revision]:
+        """An edit that waits for preflight or for its verification is no goal yet."""
+        may_go_ahead = self.validation.passed and not self.findings.verification.obstacle
+        return self.validation.revisions if may_go_ahead else {}
+
+    def _is_outdated(self, variant: Variant) -> bool:
+        goal, running = self._goals.get(variant), self.running.get(variant)
+        return goal is not None and not (running and running.runs_like(goal))
+
+    @cached_property
+    def _coming_verdict(self) -> Verdict | None:
+        """This is the verdict on a verified edit that the speculative variant has yet to get."""
+        if not self._goals:
+            return self.states[SPECULATIVE].notes.next_verdict
+        return self.findings.verification.verdict if self._is_outdated(SPECULATIVE) else None
+
+    @property
+    def _next_verdict(self) -> Verdict | None:
+        """Routing is not told of a win before the pods have the edit: it would send traffic to old ones."""
+        return None if self._coming_verdict is Verdict.FASTER else self._coming_verdict
+
+    @cached_property
+    def _situation(self) -> Situation:
+        """This is what routing will see once it has been told of the findings."""
+        verdict = self._next_verdict or self.observed.verdict
+        return replace(self.observed, verdict=verdict, is_withdrawn=self.findings.withdrawal is not None)
+
+    @cached_property
+    def _routing(self) -> RoutingDecision:
+        return decide(self._situation)
+
+    @cached_property
+    def _soak(self) -> Soak:
+        is_routed = self._routing.serving == self._situation.selected
+        return Soak(seconds(self.pair.rollout.soak), self.now, is_routed)
+
+    def _sides(self) -> handover.Sides:
+        situation = self._situation
+        if self._coming_verdict is Verdict.FASTER:
+            situation = replace(situation, verdict=Verdict.FASTER, faulted_by=None, is_withdrawn=False)
+        wanted = Variant(wanted_variant(situation).serving)
+        new = self.states[wanted]
+        return handover.Sides(
+            wanted,
+            new,
+            old=self.states[wanted.twin],
+            replicas=self.pair.replicas,
+            progress=self.findings.progress_of(wanted),
+            old_progress=self.findings.progress_of(wanted.twin),
+            selected=variants_in(situation.selected),
+            decided=variants_in(self._routing.serving),
+            is_outdated=self._is_outdated(wanted) and not first_pod.has_failed_with(new, self._goals[wanted]),
+            is_urgent=self.pair.controls.override is wanted,
         )
-        for variant, state in states.items()
-    }
-    # Traffic moves first, so that no request reaches a pod that is about to go. The notes tell it to.
-    staying = variants_in(decide(with_notes(situation, notes)).serving)
-    leaving = variants_in(situation.selected) - staying
-    # A Deployment that is not of our making yet can take no note without taking the template too.
-    update = rollout.due - {variant for variant in leaving if states[variant].capacity and variant in running}
 
-    targets = validation.revisions if validation.passed else running
-    replicas |= {SPECULATIVE: 0} if findings.borrowed_by else {}
-    plan = Plan(targets, replicas, notes, rollout, update, soak, step, findings.verification)
-    if pair.replicas.serving is None or carrier not in running:
-        return plan
-    if carrier in update:
-        is_exposed = carrier in staying and not _twin_has_tried(carrier, before[carrier], rollout)
-        note = first_pod.for_edit(states[carrier], goals[carrier], is_needed=is_exposed and soak.seconds > 0)
-    else:
-        note = first_pod.advanced(states[carrier], goals.get(carrier), findings.progress_of(carrier), soak)
-    return _with_first_pod(plan, carrier, states[carrier], note) if note else plan
+    def _rollout(self, replicas: dict[Variant, int]) -> RolloutPlan:
+        before = {variant: self._rollout_state(variant, replicas[variant]) for variant in Variant}
+        # Traffic that is about to go back would make the wrong variant the canary.
+        if self._goals and self._routing.reason is not Reason.RECOVERING:
+            return plan_rollout(before, variants_in(self._routing.serving), self._soak)
+        return plan_no_update(before, self._soak)
 
+    def _rollout_state(self, variant: Variant, replicas: int) -> RolloutState:
+        state = self.states[variant]
+        return RolloutState(
+            replicas,
+            ready_pods=state.ready_pods if state.capacity else [],
+            is_complete=state.is_complete,
+            is_outdated=self._is_outdated(variant),
+            shared_part_is_outdated=self._shared_part_is_outdated(variant),
+            is_restarting=state.notes.is_restarting,
+            canary=state.notes.canary,
+        )
 
-def _unless_faster(verdict: Verdict | None) -> Verdict | None:
-    """Routing is not told of a win before the pods have the edit: it would send traffic to the old ones."""
-    return None if verdict is Verdict.FASTER else verdict
+    def _shared_part_is_outdated(self, variant: Variant) -> bool:
+        goal, running = self._goals.get(variant), self.running.get(variant)
+        has_it = goal is None or (running is not None and running.pod_hash == goal.pod_hash)
+        return self.states[variant].deployment is not None and not has_it
 
+    def _notes(
+        self, variant: Variant, rollout: RolloutPlan, carrier: Variant, step: handover.Step | None
+    ) -> Notes:
+        state, under_way = self.states[variant], step.note if step else None
+        notes = Notes(_is_restarting(state, variant in rollout.due), rollout.canaries.get(variant))
+        if variant is carrier:
+            notes = replace(notes, is_carrying=self.pair.replicas.serving is not None, handover=under_way)
+        elif under_way:
+            notes = replace(notes, is_carrying=True, first_pod=state.notes.first_pod)
+        if variant is not SPECULATIVE:
+            return notes
+        found = self.findings
+        return replace(
+            notes, borrowed_by=found.borrowed_by, next_verdict=self._next_verdict, withdrawal=found.withdrawal
+        )
 
-def _sides(
-    pair: Pair,
-    states: States,
-    situation: Situation,
-    findings: Findings,
-    outdated: set[Variant],
-    is_faster: bool,
-) -> handover.Sides:
-    won = replace(situation, verdict=Verdict.FASTER, faulted_by=None, is_withdrawn=False)
-    wanted = Variant(wanted_variant(won if is_faster else situation).serving)
-    return handover.Sides(
-        wanted,
-        new=states[wanted],
-        old=states[wanted.twin],
-        replicas=pair.replicas,
-        progress=findings.progress_of(wanted),
-        old_progress=findings.progress_of(wanted.twin),
-        selected=variants_in(situation.selected),
-        decided=variants_in(decide(situation).serving),
-        is_outdated=wanted in outdated,
-        is_urgent=pair.controls.override is wanted,
-    )
-
-
-def _rollout_state(replicas: int, state: VariantState, target: Revision | None) -> RolloutState:
-    running = state.build.revision if state.build else None
-    is_outdated = target is not None and not (running and running.runs_like(target))
-    shares_target = target is not None and running is not None and running.pod_hash == target.pod_hash
-    return RolloutState(
-        replicas,
-        ready_pods=state.ready_pods if state.capacity else [],
-        is_complete=state.is_complete,
-        is_outdated=is_outdated,
-        shared_part_is_outdated=is_outdated and state.deployment is not None and not shares_target,
-        is_restarting=state.notes.is_restarting,
-        canary=state.notes.canary,
-    )
+    def _with_first_pod(self, plan: Plan, variant: Variant, *, has_traffic: bool) -> Plan:
+        state = self.states[variant]
+        if variant in plan.update:
+            twins = plan.rollout.canaries.get(variant.twin)
+            is_tried = self._shared_part_is_outdated(variant) and twins and twins.phase is CanaryPhase.PASSED
+            is_needed = has_traffic and not is_tried and self._soak.seconds > 0
+            note = first_pod.for_edit(state, self._goals[variant], is_needed=is_needed)
+        else:
+            progress = self.findings.progress_of(variant)
+            note = first_pod.advanced(state, self._goals.get(variant), progress, self._soak)
+        if note is None:
+            return plan
+        update = plan.update - {variant} if note.has_failed else plan.update
+        notes = replace(
+            plan.notes[variant],
+            first_pod=note,
+            canary=plan.step.canary if plan.step else None,
+            is_restarting=_is_restarting(state, variant in update),
+        )
+        rollout = replace(plan.rollout, is_without_canary=False)
+        return replace(plan, notes=plan.notes | {variant: notes}, rollout=rollout, update=update)
 
 
 def _is_restarting(state: VariantState, is_due: bool) -> bool:
     return state.replicas > 0 and (is_due or (state.notes.is_restarting and not state.is_complete))
-
-
-def _twin_has_tried(variant: Variant, state: RolloutState, rollout: RolloutPlan) -> bool:
-    canary = rollout.canaries.get(variant.twin)
-    return state.shared_part_is_outdated and canary is not None and canary.phase is CanaryPhase.PASSED
-
-
-def _with_first_pod(plan: Plan, variant: Variant, state: VariantState, note: FirstPod) -> Plan:
-    update = plan.update - {variant} if note.has_failed else plan.update
-    notes = replace(
-        plan.notes[variant],
-        first_pod=note,
-        canary=plan.step.canary if plan.step else None,
-        is_restarting=_is_restarting(state, variant in update),
-    )
-    rollout = replace(plan.rollout, is_without_canary=False)
-    return replace(plan, notes=plan.notes | {variant: notes}, rollout=rollout, update=update)
