@@ -6,6 +6,7 @@ from specinference.api.inference_status import Phase
 from specinference.controller.common.canary import Canary, CanaryPhase
 from specinference.controller.common.phases import Progress
 from specinference.controller.common.result import reconciling, stalled
+from specinference.controller.common.variants import VariantState
 from specinference.controller.common.watches import FOREIGN_FIELDS
 from specinference.controller.inference.status import Report
 from tests.harness import specs
@@ -136,3 +137,11 @@ def test_a_deployment_that_someone_has_added_to_is_not_comparable():
     assert (
         "pair-baseline has settings that are not in the spec: containers[vllm].env[X]" in comparable.message
     )
+
+
+def test_a_new_pair_with_serving_is_starting_and_not_down():
+    missing = VariantState(None, [])
+
+    status = status_of(Scene(missing, missing, replicas=specs.serving(6)))
+
+    assert states(status, "Serving") == [("False", "Starting")]

@@ -15,6 +15,7 @@ from specinference.controller.routing.decision import (
     decide,
     describe,
     variants_in,
+    wanted_variant,
     why_speculative_may_not_serve,
 )
 
@@ -49,7 +50,8 @@ def serving(pair: Pair, states: States, situation: Situation, switch_failure: st
 
     variant = min(variants_in(selected))
     state = states[variant]
-    if not (state.replicas if state.deployment else pair.replicas.of(variant)):
+    asked = pair.replicas.at_rest(Variant(wanted_variant(situation).serving))[variant]
+    if not (state.replicas if state.deployment else asked):
         message = f"The front Service is down: the {variant} variant has no replicas."
     elif has_served:
         until = (
