@@ -299,3 +299,11 @@ def test_a_paused_pair_that_has_its_count_is_ready():
     world.annotations = {"specinference.io/paused": "true"}
 
     assert states(status_of(world.scene()), "Ready") == [("True", "Paused")]
+
+
+def test_a_write_that_keeps_being_refused_does_not_keep_the_other_deployment_changing():
+    world = World(6, 6)
+    world.notes[SPECULATIVE] = world.scene().plan.notes[SPECULATIVE]
+    world.now += timedelta(seconds=1)
+
+    assert world.scene().plan.notes[SPECULATIVE] == world.notes[SPECULATIVE]

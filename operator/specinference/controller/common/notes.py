@@ -32,8 +32,10 @@ class Handover(Stored):
     room: int = 0
     placed: int = 0
     """The new pods that have a node."""
+    replicas: tuple[int, int] = (0, 0)
+    """What the new and the old side are to have."""
     since: str
-    """When that or a Deployment's count last changed."""
+    """When one of those last changed."""
     failure: str | None = None
     is_urgent: bool = False
 

@@ -143,8 +143,8 @@ def _next_step(sides: Sides, soak: Soak) -> Step:
         new, old = sides.new.replicas, sides.old.replicas
     else:
         new, old = _growing(sides)
-    has_moved = (new, old) != (sides.new.replicas, sides.old.replicas)
-    note = before.but(room=sides.room, since=soak.now if has_moved else before.since)
+    since = before.since if (new, old) == before.replicas else soak.now
+    note = before.but(room=sides.room, replicas=(new, old), since=since)
     return Step(sides, new, old, canary, note, takes_edit)
 
 
