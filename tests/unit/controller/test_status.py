@@ -145,3 +145,14 @@ def test_a_new_pair_with_serving_is_starting_and_not_down():
     status = status_of(Scene(missing, missing, replicas=specs.serving(6)))
 
     assert states(status, "Serving") == [("False", "Starting")]
+
+
+@pytest.mark.parametrize("written", [1, 3])
+def test_scaling_keeps_a_pair_ready_even_if_its_write_has_met_a_conflict(written):
+    def scene(count, replicas, **options):
+        serving = running(BASELINE, replicas, pods=[pod("first")], is_carrying=True)
+        return Scene(serving, running(SPECULATIVE, 0), replicas=specs.serving(count), **options)
+
+    status = status_of(scene(3, written, status=status_of(scene(1, 1)).dump()))
+
+    assert states(status, "Ready") == [("True", "Available")]

@@ -242,7 +242,7 @@ class Report:
 
     def _is_at_rest(self, variant: Variant) -> bool:
         state = self.states[variant]
-        is_scaled = state.replicas == self.plan.replicas[variant]
+        is_scaled = state.replicas == self.plan.replicas[variant] or self._is_only_scaling()
         return self._is_up_to_date(variant) and is_scaled and not state.notes.is_restarting
 
     def _sentences(self) -> str:
