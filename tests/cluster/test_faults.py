@@ -304,7 +304,11 @@ def test_other_teams_objects_never_leave_the_server(stage):
     received = b"".join(exchange.reply for exchange in stage.proxy.exchanges).decode()
     assert "stranger" not in received
     assert all(uid in received for uid in stage.tenant.pod_uids())
-    assert all(watch.query["labelSelector"] for watch in stage.proxy.watches() if "specul" not in watch.path)
+    unfiltered = {
+        one.path.split("/")[-1] for one in stage.proxy.watches() if "labelSelector" not in one.query
+    }
+    # An autoscaler is the user's, and has no label of ours.
+    assert {plural for plural in unfiltered if "specul" not in plural} == {"horizontalpodautoscalers"}
 
 
 def watches_that_go_silent(stage):

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 _LOGIN_PAUSE_SECONDS = 5
 _WATCH_SECONDS = 300
-_WATCH_RETRY_SECONDS = (1, 2, 3, *[5] * 9)
+_WATCH_RETRY_SECONDS = (1, 2, 4, *[8] * 6)
 """After these, kopf starts afresh on 429 and on a lost connection, and gives up on 403 and 5xx."""
 _REMEDIES: dict[int | None, str] = {
     HTTPStatus.UNAUTHORIZED: "Log in to the cluster again",
