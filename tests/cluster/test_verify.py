@@ -35,6 +35,8 @@ def runs(tenant, kubelet):
     runs = Runs(tenant, kubelet)
     runs.end(specs.benchmark_result())
     tenant.ready(serving="speculative")
+    baseline = "specinference.io/variant=baseline"
+    tenant.until("the last baseline pod to end", lambda: not tenant.list("Pod", baseline))
     return runs
 
 
