@@ -305,10 +305,11 @@ def test_other_teams_objects_never_leave_the_server(stage):
     assert "stranger" not in received
     assert all(uid in received for uid in stage.tenant.pod_uids())
     unfiltered = {
-        one.path.split("/")[-1] for one in stage.proxy.watches() if "labelSelector" not in one.query
+        watch.path.split("/")[-1]
+        for watch in stage.proxy.watches()
+        if "specul" not in watch.path and not watch.query.get("labelSelector")
     }
-    # An autoscaler is the user's, and has no label of ours.
-    assert {plural for plural in unfiltered if "specul" not in plural} == {"horizontalpodautoscalers"}
+    assert unfiltered == {"horizontalpodautoscalers"}  # they are the user's, and have no label of ours
 
 
 def watches_that_go_silent(stage):
